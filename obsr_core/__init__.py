@@ -1,0 +1,56 @@
+"""OBSR Explorer. The names in `__all__` are the public API; every submodule is internal and may change."""
+
+from typing import TYPE_CHECKING, Any
+
+from obsr_core.errors import ObsrError
+
+if TYPE_CHECKING:
+    from obsr_core.api import (
+        attach_features,
+        compare,
+        describe,
+        download,
+        embed,
+        get_cells,
+        get_predictions,
+        get_split,
+        import_dataset,
+        leaderboard,
+        list_datasets,
+        list_runs,
+        run,
+        score,
+        sweep,
+    )
+
+__all__ = [
+    "ObsrError",
+    "attach_features",
+    "compare",
+    "describe",
+    "download",
+    "embed",
+    "get_cells",
+    "get_predictions",
+    "get_split",
+    "import_dataset",
+    "leaderboard",
+    "list_datasets",
+    "list_runs",
+    "run",
+    "score",
+    "sweep",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The API loads on first use, so that `obsr --help` does not wait for pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from obsr_core import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

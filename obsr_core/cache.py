@@ -1,0 +1,43 @@
+"""Internal: a bounded, disposable store of arrays, keyed by content and settings."""
+
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from obsr_core import workspace
+
+Arrays = dict[str, np.ndarray]
+
+# Raise this when a change gives other results for the same settings: it outdates caches and run ids alike.
+METHOD_VERSION = 1
+_MOST_BYTES = 5 * 1024**3
+
+
+def cached(kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
+    """Load the arrays, or compute and keep them. Processes that want the same entry wait for the first."""
+    name = f"{kind}-{workspace.fingerprint(METHOD_VERSION, key)}"
+    path = workspace.home() / "cache" / f"{name}.npz"
+    with workspace.lock(name):
+        # A missing or damaged entry (the archive has checksums) is rebuilt.
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
+            arrays = dict(np.load(file, allow_pickle=False))
+            path.touch()
+            return arrays
+        arrays = compute()
+        # A full disk costs only the cache entry.
+        with suppress(OSError):
+            with workspace.replacing(path) as draft:
+                np.savez(draft, allow_pickle=False, **arrays)
+            _evict_oldest(path.parent)
+        return arrays
+
+
+def _evict_oldest(folder: Path) -> None:
+    used = 0
+    for status, path in sorted(((p.stat(), p) for p in folder.iterdir()), key=lambda entry: -entry[0].st_mtime):
+        if used and used + status.st_size > _MOST_BYTES:
+            path.unlink()
+        used += status.st_size

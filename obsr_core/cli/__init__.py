@@ -1,0 +1,27 @@
+"""Internal: the `obsr` command. Commands import their work when called, so that --help is quick."""
+
+import sys
+
+import typer
+
+from obsr_core.cli import data, exchange, results, serve
+from obsr_core.errors import ObsrError, explaining_disk_errors
+
+app = typer.Typer(
+    help="OBSR Explorer: datasets, embedders and baselines of the Open Benchmark for Spatial Representations.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (serve, data, results, exchange):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    try:
+        with explaining_disk_errors():
+            app(prog_name="obsr")
+    except ObsrError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

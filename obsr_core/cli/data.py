@@ -1,0 +1,177 @@
+"""Commands that bring datasets in and describe them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from obsr_core.cli import options
+from obsr_core.cli.options import Json, Name, Replace, option
+from obsr_core.cli.output import print_dropped, print_json, print_table, showing_progress, warn
+
+app = typer.Typer()
+
+
+@app.command()
+def datasets(as_json: Json = False) -> None:
+    """List the datasets that are ready or can be downloaded."""
+    from obsr_core.runs.preparing import overview
+
+    rows = overview()
+    warn(row["problem"] for row in rows if row["problem"])
+    if as_json:
+        return print_json(rows)
+    print_table(["Name", "Kind", "State", "Size", "Map features", "Title"], map(_dataset_row, rows))
+
+
+def _dataset_row(row: dict[str, Any]) -> list[object]:
+    state = (
+        "built in" if row["built_in"] else "ready" if row["ready"] else "damaged" if row["problem"] else "to download"
+    )
+    size = row["ready"] and (f"{row['trips']:,} trips" if row["trips"] else f"{row['rows']:,} points")
+    return [row["name"], row["kind"], state, size or "", row["features"] and f"{row['features']:,}", row["title"]]
+
+
+def _print_import(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return print_json(report)
+    kept = f"{report['trips']:,} trips of {report['rows']:,} fixes" if report["trips"] else f"{report['rows']:,} points"
+    print(f"Imported {report['name']}: {kept}.")
+    print("Columns: " + ", ".join(f"{role} = {column!r}" for role, column in report["columns"].items()))
+    print_dropped(report)
+
+
+@app.command("import")
+def import_(
+    name: Annotated[str, typer.Argument(help="One of the paper's datasets, or a name of your own.", metavar="NAME")],
+    paths: Annotated[list[Path], typer.Argument(help="Files, archives or folders.", metavar="PATH...")],
+    lat: Annotated[str | None, option("Column of latitudes, or of y in --crs.", "C")] = None,
+    lon: Annotated[str | None, option("Column of longitudes, or of x in --crs.", "C")] = None,
+    geometry: Annotated[str | None, option("Column of WKT or WKB points.", "C")] = None,
+    target: Annotated[str | None, option("Column to average per cell. Without it, points are counted.", "C")] = None,
+    id: Annotated[str | None, option("Column of trip ids, which makes the rows GPS fixes.", "C")] = None,
+    time: Annotated[str | None, option("Column of times.", "C")] = None,
+    category: Annotated[str | None, option("Column to filter by.", "C")] = None,
+    city: Annotated[str | None, option("Column of city names.", "C")] = None,
+    crs: Annotated[str | None, option("The coordinates' CRS, such as EPSG:3857.", "CRS", "--crs")] = None,
+    timezone: Annotated[str | None, option("The local time zone, such as Europe/Lisbon.", "ZONE")] = None,
+    date_order: Annotated[str | None, option("For dates such as 01/02/2024: dmy or mdy.", "ORDER")] = None,
+    decimal: Annotated[str | None, option("For numbers such as 1.234: the decimal mark.", "MARK")] = None,
+    encoding: Annotated[str | None, option("The text encoding, such as cp1250.", "NAME")] = None,
+    layer: Annotated[str | None, option("A GeoPackage's layer or a workbook's sheet.", "NAME")] = None,
+    trim: Annotated[float | None, option("Drop this percentage of values or trip lengths at each end.", "P")] = None,
+    keep_strays: Annotated[
+        bool, option("Keep the few rows that lie far from all others.", None, "--keep-strays")
+    ] = False,
+    max_speed: Annotated[float | None, option("Remove fixes that imply more km/h. Default: 200.", "KMH")] = None,
+    max_leap: Annotated[float | None, option("Never join fixes more km apart. Default: 20.", "KM")] = None,
+    cut_gaps: Annotated[float | None, option("Cut recordings at gaps of this many minutes.", "MIN")] = None,
+    cut_stops: Annotated[float | None, option("Cut recordings at stops of this many minutes.", "MIN")] = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Import points or trajectories, and report what was dropped and why."""
+    flags = dict(locals())
+    from obsr_core.readers.options import ReadOptions
+    from obsr_core.runs.preparing import import_files
+
+    with showing_progress():
+        report = import_files(name, paths, {key: flags[key] for key in ReadOptions.__dataclass_fields__}, replace)
+    _print_import(report, as_json)
+
+
+@app.command()
+def download(name: Name, replace: Replace = False, as_json: Json = False) -> None:
+    """Fetch one of the paper's datasets, with the authors' split where it can be identified."""
+    from obsr_core.runs.downloading import download_dataset
+
+    with showing_progress():
+        report = download_dataset(name, replace)
+    _print_import(report, as_json)
+
+
+@app.command()
+def features(
+    name: Name,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="OSM data; with none, it is downloaded.", metavar="[PATH...]")
+    ] = None,
+    add: Annotated[bool, option("Keep the features that are attached already.", None, "--add")] = False,
+    as_json: Json = False,
+) -> None:
+    """Attach OpenStreetMap features, which the map embedders count."""
+    from obsr_core.runs import downloading, preparing
+
+    with showing_progress():
+        report = preparing.attach_files(name, paths, add) if paths else downloading.download_features(name, add)
+    if as_json:
+        return print_json(report)
+    print(f"Attached {report['features']:,} features to {name}. They cover {report['coverage']:.0%} of its cells.")
+    print(
+        "Distinct tags: "
+        + ", ".join(f"{count:,} in the set {tag_set}" for tag_set, count in report["tags"].items())
+        + "."
+    )
+    print_dropped(report)
+
+
+@app.command()
+def describe(
+    name: Name,
+    task: options.Task = None,
+    resolution: options.Resolution = None,
+    split: options.Split = None,
+    seed: options.Seed = 0,
+    city: options.City = None,
+    block_levels: options.BlockLevels = None,
+    as_json: Json = False,
+) -> None:
+    """Show a dataset's size, target and split."""
+    from obsr_core.datasets import describing, problems, store
+
+    with showing_progress():
+        dataset = store.open_dataset(name)
+        about = describing.describe(
+            dataset, problems.choose_setting(dataset, task, resolution, split, seed, city, block_levels)
+        )
+    if as_json:
+        return print_json(about)
+    print(f"{dataset.entry.title} ({name}), task {about['task']}, resolution {about['resolution']}")
+    keys = (
+        "rows",
+        "trips",
+        "cells",
+        "target",
+        "duration_s",
+        "path_cells",
+        "bounds",
+        "period",
+        "cities",
+        "split",
+        "published_split",
+    )
+    print_table(None, [(key, _in_words(about[key])) for key in keys if about.get(key)])
+    if not about["split"]:
+        print("The data is too small to split at this resolution.")
+    print_dropped(about)
+
+
+def _in_words(value: Any) -> str:
+    from obsr_core.scoring.names import number
+
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {part if isinstance(part, str) else number(part)}" for key, part in value.items())
+    return ", ".join(map(str, value)) if isinstance(value, list) else f"{value:,}"
+
+
+@app.command()
+def delete(name: Name, yes: Annotated[bool, option("Do not ask.", None, "--yes")] = False) -> None:
+    """Delete an imported dataset and its map features. Its runs stay."""
+    from obsr_core.datasets.store import exists, open_dataset
+    from obsr_core.runs import preparing
+
+    if not exists(name):
+        open_dataset(name)
+    if yes or typer.confirm(f"Delete {name} and its map features?", abort=True, err=True):
+        preparing.delete(name)
+        print(f"Deleted {name}.")

@@ -1,0 +1,215 @@
+"""Commands that compute runs and compare them."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from obsr_core.cli import options
+from obsr_core.cli.options import Json, Name, RunId, option
+from obsr_core.cli.output import print_json, print_table, showing_progress, warn
+from obsr_core.errors import ObsrError
+
+if TYPE_CHECKING:
+    from obsr_core.runs.store import Run
+
+app = typer.Typer()
+_MODELS = "Regions: mlp, ridge, boosted, best, mean, neighbours. TTE: lstm, boosted, best, speed. HMP: lstm, markov, best, random, straight."
+
+
+def print_run(run: "Run", as_json: bool) -> None:
+    from obsr_core.runs import reading
+    from obsr_core.scoring import names
+
+    warn(run["warnings"])
+    if as_json:
+        return print_json(run.record)
+    print(f"Run {run.id}: {run['title']}, task {run['task']}, resolution {run['resolution']}\n{reading.title(run)}\n")
+    floors, rows = [name for name in run["floors"] if name != run["model"]], []
+    for metric, value in run["metrics"].items():
+        values = [value, *(run["floors"][name]["metrics"][metric] for name in floors)]
+        own, *others = (names.written(metric, number, run["unit"]) for number in values)
+        interval = " to ".join(names.written(metric, edge) for edge in run["intervals"][metric] or ())
+        rows.append([metric, own, interval or run["undefined"].get(metric, "too few blocks or trips"), *others])
+    print_table(["Metric", "Score", "95% interval", *(f"Floor: {name}" for name in floors)], rows)
+    if run["by_city"]:
+        print()
+        by_city = [
+            [city, *(names.written(*pair) for pair in metrics.items())] for city, metrics in run["by_city"].items()
+        ]
+        print_table(["City", *run["metrics"]], by_city)
+    print("", *(sentence for _, sentence in reading.floor_verdicts(run)), sep="\n")
+
+
+@app.command()
+def run(
+    name: Name,
+    task: options.Task = None,
+    embedder: options.Embedder = None,
+    embedding: Annotated[str | None, option("Your own embedding: a file of cells and vectors.", "FILE")] = None,
+    label: options.Label = None,
+    tags: options.Tags = None,
+    model: Annotated[str | None, option(_MODELS, "M")] = None,
+    resolution: options.Resolution = None,
+    split: options.Split = None,
+    seed: options.Seed = 0,
+    split_seed: options.SplitSeed = None,
+    epochs: options.Epochs = None,
+    max_trips: options.MaxTrips = None,
+    city: options.City = None,
+    block_levels: options.BlockLevels = None,
+    as_json: Json = False,
+) -> None:
+    """Train and score a model, and store the run."""
+    from obsr_core.runs import running
+    from obsr_core.runs.embedding import with_source
+    from obsr_core.runs.spec import RunSpec
+
+    spec = RunSpec(
+        name, task, None, None, tags, model, resolution, split, seed, split_seed, epochs, max_trips, city, block_levels
+    )
+    with showing_progress():
+        stored = running.run(with_source(spec, embedder, embedding, label))
+    print_run(stored, as_json)
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [word.strip() for value in values or () for word in value.split(",") if word.strip()]
+
+
+def _numbers(flag: str, values: list[str] | None) -> list[int]:
+    """From 8,9,10 or 0-4."""
+    numbers: list[int] = []
+    for word in _listed(values):
+        first, _, last = word.partition("-")
+        if not (first.isdecimal() and (last or first).isdecimal() and 0 <= int(last or first) - int(first) < 10_000):
+            raise ObsrError(f"{flag} takes whole numbers, as in 0,1,2 or 0-4, and {word[:40]!r} is not one.")
+        numbers += range(int(first), int(last or first) + 1)
+    return numbers
+
+
+@app.command()
+def sweep(
+    names: Annotated[list[str], typer.Argument(help="Datasets.", metavar="NAME...")],
+    embedders: Annotated[list[str] | None, option("As in count,hex2vec.", "E,...", "--embedders", "--embedder")] = None,
+    models: Annotated[list[str] | None, option(_MODELS, "M,...", "--models", "--model")] = None,
+    resolutions: Annotated[list[str] | None, option("As in 8,9,10.", "R,...", "--resolutions", "--resolution")] = None,
+    seeds: Annotated[list[str] | None, option("As in 0,1,2 or 0-4. Default: 0.", "N,...", "--seeds", "--seed")] = None,
+    splits: Annotated[list[str] | None, option("As in cells,blocks.", "S,...", "--splits", "--split")] = None,
+    tasks: Annotated[
+        list[str] | None, option("For trajectories: hmp, tte or both.", "T,...", "--tasks", "--task")
+    ] = None,
+    tags: options.Tags = None,
+    split_seed: options.SplitSeed = None,
+    epochs: options.Epochs = None,
+    max_trips: options.MaxTrips = None,
+    city: options.City = None,
+    block_levels: options.BlockLevels = None,
+    jobs: Annotated[int, option("Local processes. Default: 1.", "N")] = 1,
+    scheduler: Annotated[str | None, option("A Dask scheduler, as in tcp://host:8786.", "ADDRESS")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run every combination that is not stored yet. Exits with 1 if any run failed."""
+    from obsr_core.runs import store, sweeps
+    from obsr_core.runs.spec import RunSpec
+
+    base = RunSpec(
+        "", tags=tags, split_seed=split_seed, epochs=epochs, max_trips=max_trips, city=city, block_levels=block_levels
+    )
+    words = {"dataset": names, "task": tasks, "split": splits, "model": models, "embedder": embedders}
+    numbers = {"resolution": _numbers("--resolutions", resolutions), "seed": _numbers("--seeds", seeds)}
+    with showing_progress():
+        outcome = sweeps.sweep(
+            sweeps.grid(base, **{key: _listed(value) for key, value in words.items()}, **numbers), jobs, scheduler
+        )
+    if as_json:
+        print_json(asdict(outcome))
+    else:
+        _print_standings([store.open_run(run_id) for run_id in outcome.skipped + outcome.computed])
+        print(f"{len(outcome.computed)} computed, {len(outcome.skipped)} already stored, {len(outcome.failed)} failed.")
+    warn(f"{failure['command']} failed: {failure['error']}" for failure in outcome.failed)
+    raise typer.Exit(1 if outcome.failed else 0)
+
+
+def _print_standings(runs: "list[Run]") -> None:
+    from obsr_core.runs.leaderboard import standings
+    from obsr_core.viz.boards import readable_standings
+
+    if runs:
+        table = readable_standings(standings(runs))
+        print_table(list(table.columns), table.itertuples(index=False))
+
+
+def _stored_runs(dataset: str | None) -> "list[Run]":
+    from obsr_core.runs.store import list_runs
+
+    stored, problems = list_runs()
+    warn(problems)
+    return [run for run in stored if dataset in (None, run["dataset"])]
+
+
+@app.command()
+def runs(dataset: Annotated[str | None, option("Only this dataset's.", "NAME")] = None, as_json: Json = False) -> None:
+    """List the stored runs, newest first."""
+    from obsr_core.runs import reading
+    from obsr_core.scoring import names
+
+    stored, rows = _stored_runs(dataset), []
+    if as_json:
+        return print_json([run.record for run in stored])
+    for run in stored:
+        metric = names.headline(run["task"])
+        score = f"{metric} {names.written(metric, run['metrics'][metric], run['unit'])}"
+        rows.append([run.id, run["dataset"], run["task"], run["resolution"], score, reading.title(run)])
+    print_table(["Id", "Dataset", "Task", "Res.", "Score", "Run"], rows)
+
+
+@app.command()
+def compare(
+    first: RunId,
+    second: RunId,
+    metric: Annotated[str | None, option("Default: the task's headline.", "M")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether one run is really better than another on the same split."""
+    from obsr_core.runs import reading, store
+
+    comparison, sentence = reading.compare(store.open_run(first), store.open_run(second), metric)
+    if as_json:
+        return print_json(asdict(comparison) | {"verdict": sentence})
+    print(sentence)
+
+
+@app.command()
+def leaderboard(
+    dataset: Annotated[str | None, option("Only this dataset.", "NAME")] = None,
+    out: Annotated[Path | None, option("Write a .csv, .md or .tex file.", "FILE")] = None,
+    as_json: Json = False,
+) -> None:
+    """Rank embedders among runs with the same data, split and model."""
+    import json
+
+    from obsr_core import workspace
+    from obsr_core.runs import leaderboard as boards
+    from obsr_core.viz.boards import export_standings
+
+    stored = boards.current(_stored_runs(dataset))
+    tables = {"standings": boards.standings(stored), "ranking": boards.ranking(stored)}
+    if out:
+        content = export_standings(tables["standings"], out.suffix.lower())
+        with workspace.replacing(out) as draft:
+            draft.write_bytes(content)
+    missing = [spec.command() for spec in boards.missing(stored)]
+    if as_json:
+        rows = {key: json.loads(table.to_json(orient="records", double_precision=15)) for key, table in tables.items()}
+        return print_json(rows | {"missing": missing})
+    if not stored:
+        return print("There are no runs yet. Try: obsr sweep chicago_shootings --embedders count,location --seeds 0-4")
+    _print_standings(stored)
+    if len(tables["ranking"]):
+        print()
+        ranks = [(row.entrant, f"{row.win_rate:.0%}", row.duels) for row in tables["ranking"].itertuples()]
+        print_table(["Embedder", "Duels won", "Duels"], ranks)
+    if missing:
+        print(f"\n{len(missing)} runs are missing for every embedder to meet every other, such as:\n{missing[0]}")

@@ -1,0 +1,1 @@
+"""Internal: the catalogue, the Parquet store, targets and splits."""

@@ -1,0 +1,48 @@
+"""Rows to a table of points."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from obsr_core.datasets import staging
+from obsr_core.datasets.catalogue import Entry
+from obsr_core.grid.areas import AREA_RESOLUTION
+from obsr_core.grid.cells import latlon_to_cells
+from obsr_core.grid.sphere import usable
+from obsr_core.jobs import progress
+from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.rows import RowReader
+
+
+def build_points(reader: RowReader, options: ReadOptions, entry: Entry, target: Path) -> int:
+    staged = target.with_name("staged.parquet")
+    if not staging.write_batches(staged, _usable_points(reader)):
+        return 0
+    progress.stage("Cleaning")
+    return staging.finish(staged, target, reader.report, options, entry)
+
+
+def _usable_points(reader: RowReader) -> Iterator[pa.Table]:
+    has_target, has_time, untimed = reader.column_of("target"), reader.column_of("time"), 0
+    for rows in reader:
+        keep = usable(rows.lat.values, rows.lon)
+        reader.report.drop("rows without a usable position", (~keep).sum())
+        if has_target:
+            reader.report.drop("rows without a usable value", (keep & np.isnan(rows.value)).sum())
+            keep &= ~np.isnan(rows.value)
+        untimed += int(np.isnat(rows.times.local[keep]).sum())
+        lat, lon, texts = rows.lat.values[keep], rows.lon[keep], rows.texts.drop_columns("id").filter(keep)
+        yield pa.table(
+            {
+                "lat": lat,
+                "lon": lon,
+                "value": pa.array(rows.value[keep], from_pandas=True),
+                "time": pa.array(rows.times.local[keep], pa.timestamp("us"), from_pandas=True),
+                **dict(zip(texts.column_names, texts.columns, strict=True)),
+                "area": latlon_to_cells(lat, lon, AREA_RESOLUTION),
+            }
+        )
+    if has_time and untimed:
+        reader.report.note(f"{untimed:,} rows have no readable time. They are kept, but a time filter leaves them out.")

@@ -1,0 +1,90 @@
+"""The authors' train and test files, matched to our copy of a dataset."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from obsr_core.datasets.catalogue import INTENSITY_TASKS
+from obsr_core.datasets.staging import within_percentiles
+from obsr_core.datasets.store import Dataset
+from obsr_core.datasets.targets import aggregate, cell_targets, point_cells
+from obsr_core.errors import ObsrError
+from obsr_core.grid.areas import label_areas
+from obsr_core.grid.cells import cells_to_hex, find, latlon_to_cells
+from obsr_core.grid.sphere import usable
+from obsr_core.readers import formats
+from obsr_core.readers.columns import column_named
+from obsr_core.readers.files import File
+from obsr_core.readers.report import Report
+from obsr_core.readers.rows import RowReader
+from obsr_core.readers.table import as_text, plain_name
+
+Pair = tuple[list[Path], list[Path]]
+
+
+def match(dataset: Dataset, config: str, files: Pair, id_column: str | None, scratch: Path) -> tuple[pa.Table, float]:
+    """The split's members as `official` stores them, and the share of the authors' ids or cells that we have."""
+    if id_column is None:
+        return _from_rows(dataset, int(config), files, scratch)
+    train, test = (_ids(paths, id_column, scratch) for paths in files)
+    ours = dataset.query(f"SELECT {_id_field(dataset, id_column)} FROM data")[0].combine_chunks()
+    in_train, in_test = (pc.is_in(ours, ids.cast(ours.type)).to_numpy(zero_copy_only=False) for ids in (train, test))
+    listed = in_train ^ in_test
+    rate = min(1.0, listed.sum() / max(len(train) + len(test), 1))
+    if dataset.has_trips:
+        return _members(config, ours.filter(listed), in_test[listed], np.full(listed.sum(), np.nan)), rate
+    cells, values = point_cells(dataset, int(config))
+    return _by_cell(dataset, config, cells[listed], values[listed], in_test[listed]), rate
+
+
+def _id_field(dataset: Dataset, id_column: str) -> str:
+    attributes = [plain_name(name) for name in dataset.record["attributes"]]
+    if not dataset.has_trips and id_column not in attributes:
+        raise ObsrError(f"The authors list rows by {id_column}, and the imported files have no such column.")
+    return "id" if dataset.has_trips else f"a{attributes.index(id_column)}"
+
+
+def _ids(paths: list[Path], id_column: str, scratch: Path) -> pa.Array:
+    parts = [pa.array([], pa.string())]
+    for path in paths:
+        table = formats.open_table(File(path.name, path), [id_column], scratch)
+        if (place := column_named(table, id_column)) is None:
+            raise ObsrError(f"The authors' file has no column {id_column}.")
+        parts += [pc.unique(as_text(batch[place])) for batch in table.batches(Report())]
+    return pc.unique(pa.concat_arrays(parts)).drop_null()
+
+
+def _from_rows(dataset: Dataset, resolution: int, files: Pair, scratch: Path) -> tuple[pa.Table, float]:
+    entry, parts = dataset.entry, []
+    for is_test, paths in enumerate(files):
+        for rows in RowReader(paths, entry.options, entry.layout, scratch):
+            keep = usable(rows.lat.values, rows.lon) & (np.isfinite(rows.value) | (entry.task in INTENSITY_TASKS))
+            parts.append(
+                (
+                    latlon_to_cells(rows.lat.values[keep], rows.lon[keep], resolution),
+                    rows.value[keep],
+                    np.full(keep.sum(), bool(is_test)),
+                )
+            )
+    cells, values, test = map(np.concatenate, zip(*parts, strict=True))
+    keep = np.ones(len(cells), bool)
+    if entry.options.trim:
+        keep = within_percentiles(values, label_areas(cells), keep, entry.options.trim)
+    rate = (find(cell_targets(dataset, resolution).cells, np.unique(cells[keep])) >= 0).mean()
+    return _by_cell(dataset, str(resolution), cells[keep], values[keep], test[keep]), float(rate)
+
+
+def _by_cell(dataset: Dataset, config: str, cells: np.ndarray, values: np.ndarray, test: np.ndarray) -> pa.Table:
+    """Each side's rows make their own targets, as they did for the authors."""
+    sides = []
+    for side in (False, True):
+        found, sums, counts = aggregate(cells[test == side], np.nan_to_num(values[test == side]))
+        labels = counts.astype(float) if dataset.tasks[0] in INTENSITY_TASKS else sums / counts
+        sides.append(_members(config, cells_to_hex(found), np.full(len(found), side), labels))
+    return pa.concat_tables(sides)
+
+
+def _members(config: str, ids: pa.Array, test: np.ndarray, labels: np.ndarray) -> pa.Table:
+    return pa.table({"config": pa.repeat(config, len(ids)), "id": ids.cast(pa.string()), "test": test, "label": labels})

@@ -1,0 +1,82 @@
+"""Which side each cell or trip is on. Hashes stand in for random numbers, so no library's generator matters."""
+
+import numpy as np
+
+from obsr_core.datasets.targets import aggregate
+from obsr_core.errors import ObsrError
+from obsr_core.grid.cells import NO_CELL, find, parents, resolutions_of
+from obsr_core.grid.hashing import mix
+from obsr_core.grid.rings import adjacent
+
+TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
+SIDE_NAMES = ("train", "validation", "test", "left out")
+FEWEST_ITEMS = 10
+_BINS = 7
+
+
+class TooSmallToSplit(ObsrError):
+    """Too few cells, blocks or trips for three sides."""
+
+
+def check_size(count: int, items: str) -> None:
+    if count < FEWEST_ITEMS:
+        raise TooSmallToSplit(
+            f"A split needs at least {FEWEST_ITEMS} {items}, and there are {count}. "
+            "Choose a finer resolution, or import more data."
+        )
+
+
+def quantile_bins(values: np.ndarray) -> np.ndarray:
+    """Equal values share a bin, so tied bins merge."""
+    edges = np.sort(values)[np.arange(1, _BINS) * len(values) // _BINS]
+    return np.searchsorted(np.unique(edges), values, side="right")
+
+
+def _one_in(every: int, keys: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """Shuffle within bins and deal the items out in turn, which gives each bin its share to within one item."""
+    order = np.lexsort((mix(keys, seed, every), quantile_bins(strata)))
+    chosen = np.zeros(len(keys), bool)
+    chosen[order[every // 2 :: every]] = True
+    return chosen
+
+
+def with_validation(sides: np.ndarray, keys: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    train, sides = np.flatnonzero(sides == TRAIN), sides.astype(np.int8)
+    if len(train):
+        sides[train[_one_in(10, keys[train], strata[train], seed)]] = VALIDATION
+    return sides
+
+
+def stratified(keys: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """A fifth for testing, and a tenth of the rest for validation."""
+    return with_validation(np.where(_one_in(5, keys, strata, seed), TEST, TRAIN), keys, strata, seed)
+
+
+def by_time(start_s: np.ndarray) -> np.ndarray:
+    order, sides = np.argsort(start_s, kind="stable"), np.full(len(start_s), TRAIN, np.int8)
+    known = len(order) - round(len(order) / 5)
+    sides[order[known - max(1, round(known / 10)) :]] = VALIDATION
+    sides[order[known:]] = TEST
+    return sides
+
+
+def blocks_of(cells: np.ndarray, levels: int) -> np.ndarray:
+    return parents(cells, int(resolutions_of(cells[:1])[0]) - levels)
+
+
+def next_to(blocks: np.ndarray, cells: np.ndarray, levels: int) -> np.ndarray:
+    """Which cells have a neighbour, occupied or not, in one of the sorted blocks."""
+    around = adjacent(cells)
+    around = np.where(around == NO_CELL, cells[:, None], around)
+    return (find(blocks, blocks_of(around.ravel(), levels)) >= 0).reshape(around.shape).any(axis=1)
+
+
+def by_blocks(cells: np.ndarray, values: np.ndarray, levels: int, seed: int) -> np.ndarray:
+    block_of_cell = blocks_of(cells, levels)
+    blocks, sums, counts = aggregate(block_of_cell, values)
+    check_size(len(blocks), "blocks")
+    block_sides = stratified(blocks, sums / counts, seed)
+    sides = block_sides[find(blocks, block_of_cell)]
+    sides[(sides != TEST) & next_to(blocks[block_sides == TEST], cells, levels)] = LEFT_OUT
+    sides[(sides == TRAIN) & next_to(blocks[block_sides == VALIDATION], cells, levels)] = LEFT_OUT
+    return sides

@@ -1,0 +1,85 @@
+"""Stored trips as cell paths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from obsr_core.cache import cached
+from obsr_core.datasets.filters import EVERYTHING, Filter
+from obsr_core.datasets.store import Dataset
+from obsr_core.datasets.targets import Targets, aggregate, cell_targets, check_cell_count
+from obsr_core.grid.cells import checked_resolution, distinct
+from obsr_core.grid.paths import fixes_to_paths
+from obsr_core.grid.ragged import Ragged
+from obsr_core.jobs import progress
+
+HISTORY_PERCENT = 85
+SHORTEST_HMP_PATH = 3
+# The longest horizon that is scored, and so the farthest that a prediction can wander.
+HORIZON = 10
+
+
+@dataclass(frozen=True)
+class Trips:
+    ids: pa.Array
+    paths: Ragged
+    duration_s: np.ndarray
+    start_s: np.ndarray
+    # By the local clock.
+    departure: np.ndarray
+
+
+def history_lengths(lengths: np.ndarray) -> np.ndarray:
+    return lengths * HISTORY_PERCENT // 100
+
+
+def steps_to_predict(history: np.ndarray) -> np.ndarray:
+    """The most steps that can be scored after a history of this length. It gives nothing of the future away."""
+    longest = ((history + 1) * 100 - 1) // HISTORY_PERCENT
+    return np.minimum(longest - history, HORIZON)
+
+
+def cell_paths(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Ragged:
+    def compute() -> dict[str, np.ndarray]:
+        progress.stage("Turning trips into cell paths")
+        parts, done, seen = [], 0, np.empty(0, np.uint64)
+        batch_trips = max(10, 1_000_000 * dataset.record["trips"] // dataset.record["rows"])
+        for batch in dataset.stream("SELECT lat, lon FROM data", rows=batch_trips):
+            lat, lon = Ragged.from_arrow(batch["lat"]), Ragged.from_arrow(batch["lon"])
+            parts.append(fixes_to_paths(lat, lon.values, resolution))
+            seen = distinct(np.concatenate([seen, distinct(parts[-1].values)]))
+            check_cell_count(len(seen), resolution)
+            progress.advance(done := done + len(batch), dataset.record["trips"])
+        return vars(Ragged.concatenate(parts))
+
+    paths = Ragged(**cached("paths", [dataset.fingerprint, checked_resolution(resolution)], compute))
+    if where == EVERYTHING:
+        return paths
+    condition, parameters = where.sql()
+    return paths.take(dataset.query(f"SELECT coalesce({condition}, false) FROM data", parameters)[0].to_numpy())
+
+
+def load_trips(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Trips:
+    condition, parameters = where.sql()
+    table = dataset.query(f"SELECT id, duration_s, start_s, time FROM data WHERE {condition}", parameters)
+    numbers = (table[name].to_numpy() for name in ("duration_s", "start_s", "time"))
+    return Trips(table["id"].combine_chunks(), cell_paths(dataset, resolution, where), *numbers)
+
+
+def trip_density(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Targets:
+    """How often each cell is passed."""
+
+    def compute() -> dict[str, np.ndarray]:
+        paths = cell_paths(dataset, resolution, where)
+        parts = [aggregate(chunk.values, np.zeros(len(chunk.values))) for chunk in paths.chunks()]
+        empty = (np.empty(0, np.uint64), np.empty(0), np.empty(0))
+        cells, _, counts = aggregate(*map(np.concatenate, zip(empty, *parts, strict=True)))
+        return vars(Targets(cells, counts, counts.astype(float)))
+
+    return Targets(**cached("density", [dataset.fingerprint, resolution, repr(where)], compute))
+
+
+def occupied(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Targets:
+    """The cells of a dataset of either kind."""
+    return (trip_density if dataset.has_trips else cell_targets)(dataset, resolution, where)

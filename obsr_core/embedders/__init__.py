@@ -1,0 +1,1 @@
+"""Internal: cells in, vectors out."""

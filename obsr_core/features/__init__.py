@@ -1,0 +1,1 @@
+"""Internal: OpenStreetMap features and their counts per cell."""

@@ -1,0 +1,50 @@
+"""A dataset's map features on disk: a record, and a table of shapes with their tags."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from obsr_core import workspace
+from obsr_core.errors import ObsrError
+
+RECORD = "features.json"
+
+
+@dataclass(frozen=True)
+class MapFeatures:
+    folder: Path
+    record: dict[str, Any]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.record["fingerprint"]
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        try:
+            with pq.ParquetFile(workspace.table_path(self.folder, self.fingerprint), pre_buffer=False) as file:
+                yield from file.iter_batches(100_000)
+        except (pa.ArrowException, OSError) as error:
+            raise ObsrError(
+                f"The map features of {self.folder.name} are damaged. Attach them again with `obsr features`."
+            ) from error
+
+
+def folder_of(name: str) -> Path:
+    return workspace.home() / "features" / workspace.checked_name(name)
+
+
+def find_features(name: str) -> MapFeatures | None:
+    for folder in (folder_of(name), workspace.bundle() / "data" / "features" / name):
+        if (folder / RECORD).exists():
+            return MapFeatures(folder, workspace.read_record(folder / RECORD))
+    return None
+
+
+def delete_features(name: str) -> None:
+    with workspace.lock(f"features-{workspace.checked_name(name)}"):
+        if folder_of(name).exists():
+            workspace.remove_folder(folder_of(name))

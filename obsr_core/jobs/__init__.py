@@ -1,0 +1,1 @@
+"""Internal: background work and progress."""

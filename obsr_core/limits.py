@@ -1,0 +1,12 @@
+"""Internal: sizes past which a request is refused. docs/data.md lists them for users."""
+
+UPLOAD_MB = 2_000
+UNPACKED_BYTES = 20 * 1024**3
+ARCHIVE_MEMBERS = 100_000
+# Formats whose libraries hold the whole file in memory.
+UNSTREAMED_BYTES = 1024**3
+DOWNLOAD_BYTES = 20 * 1024**3
+CELLS = 2_000_000
+COLUMNS = 10_000
+RESOLUTIONS = range(5, 12)
+PAPER_RESOLUTIONS = (8, 9, 10)

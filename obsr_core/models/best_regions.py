@@ -1,0 +1,112 @@
+"""Our strongest model of regions: trees on the embedding and on what the training labels nearby suggest."""
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import RidgeCV
+
+from obsr_core.datasets import splits
+from obsr_core.datasets.catalogue import INTENSITY_TASKS
+from obsr_core.grid.cells import cells_to_latlon, cells_to_xyz_m, distinct
+from obsr_core.grid.hashing import mix
+from obsr_core.jobs import progress
+from obsr_core.models import trees
+from obsr_core.models.base import Lesson, Prediction
+
+_FOLDS = 20
+_NEAREST = 40
+_MOST_DIMENSIONS = 100
+# Ranges, in typical distances to the fourth nearest cell, and shares of noise.
+_KRIGING = ((2, 0.3), (6, 0.1), (20, 0.1))
+
+
+class _Surroundings:
+    """Features of a cell from the labels of other cells around it."""
+
+    def __init__(self, cells: np.ndarray, labels: np.ndarray, spacing_m: float) -> None:
+        self._xyz, self._labels, self._spacing_m = cells_to_xyz_m(cells) / spacing_m, labels, spacing_m
+        self._tree = KDTree(self._xyz)
+
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        return np.vstack(
+            [
+                self._features(cells_to_xyz_m(part) / self._spacing_m)
+                for part in np.array_split(cells, -(-len(cells) // 2000))
+            ]
+        )
+
+    def _features(self, xyz: np.ndarray) -> np.ndarray:
+        distance, nearest = self._tree.query(xyz, np.arange(1, min(_NEAREST, len(self._labels)) + 1))
+        labels, offsets = self._labels[nearest], self._xyz[nearest] - xyz[:, None]
+        squares = distance**2
+        between = np.sqrt(np.maximum(squares[:, :, None] + squares[:, None] - 2 * offsets @ offsets.mT, 0))
+        columns = [_krige(between, distance, labels, reach, noise) for reach, noise in _KRIGING]
+        for count in (1, 3, 6, 12, _NEAREST):
+            columns.append(np.average(labels[:, :count], axis=1, weights=1 / (distance[:, :count] + 0.1)))
+            columns.append(distance[:, :count].mean(axis=1))
+        for count in (6, 18):
+            columns += [*np.quantile(labels[:, :count], [0, 0.5, 1], axis=1), labels[:, :count].std(axis=1)]
+        return np.column_stack(columns)
+
+
+def _krige(between: np.ndarray, distance: np.ndarray, labels: np.ndarray, reach: float, noise: float) -> np.ndarray:
+    """Ordinary kriging with an exponential covariance."""
+    covariance = np.exp(-between / reach) + noise * np.eye(between.shape[1])
+    solved = np.linalg.solve(covariance, np.stack([np.exp(-distance / reach), np.ones_like(distance)], axis=2))
+    weights, to_mean = solved[..., 0], solved[..., 1] / solved[..., 1].sum(axis=1, keepdims=True)
+    return ((weights + (1 - weights.sum(axis=1, keepdims=True)) * to_mean) * labels).sum(axis=1)
+
+
+def _nearby_labels(lesson: Lesson, labels: np.ndarray) -> np.ndarray:
+    """For known cells out of fold, held out the way the split holds out test cells; then for test cells."""
+    cells, levels = lesson.known.cells, lesson.block_levels
+    xyz = cells_to_xyz_m(distinct(cells))
+    spacing_m = float(np.median(KDTree(xyz).query(xyz, [min(5, len(xyz))])[0])) or 1
+    groups = splits.blocks_of(cells, levels) if levels else np.arange(len(cells))
+    names, codes = np.unique(groups, return_inverse=True)
+    folds = np.argsort(mix(names, lesson.seed))[codes] % _FOLDS
+    for_test = _Surroundings(cells, labels, spacing_m)(lesson.test.cells)
+    for_known = np.empty((len(cells), for_test.shape[1]))
+    for fold in np.unique(folds):
+        held = folds == fold
+        hidden = held | splits.next_to(distinct(groups[held]), cells, levels) if levels else held
+        visible = next(mask for mask in (~hidden, ~held, held) if mask.any())
+        for_known[held] = _Surroundings(cells[visible], labels[visible], spacing_m)(cells[held])
+    return np.vstack([for_known, for_test])
+
+
+def _telling_dimensions(vectors: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """The dimensions that best follow what the labels nearby leave unexplained."""
+    relevance = np.abs((residuals - residuals.mean()).astype(np.float32) @ vectors[: len(residuals)])
+    return vectors[:, np.argsort(-relevance, kind="stable")[:_MOST_DIMENSIONS]]
+
+
+def best(lesson: Lesson) -> Prediction:
+    labels, count = lesson.known.labels, len(lesson.known)
+    cells = np.append(lesson.known.cells, lesson.test.cells)
+    # Counts and prices are skewed, and their roots are easier to interpolate.
+    tamed = np.sqrt(labels - labels.min())
+    nearby = np.hstack([_nearby_labels(lesson, tamed), _nearby_labels(lesson, labels)[:, : len(_KRIGING)]])
+    progress.advance(1, 3)
+    vectors = lesson.vectors(cells)
+    linear = RidgeCV(10.0 ** np.arange(-1, 4)).fit(nearby[:count, -len(_KRIGING) :], labels)
+    kriged = linear.predict(nearby[:, -len(_KRIGING) :])
+    residuals = tamed - nearby[:count, 1]
+    features = np.column_stack([nearby, *cells_to_latlon(cells), _telling_dimensions(vectors, residuals)]).astype(
+        np.float32
+    )
+    known, test = features[:count], features[count:]
+    forest = ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.3, random_state=lesson.seed)
+    forest.set_params(bootstrap=count > 20_000, max_samples=20_000 if count > 20_000 else None)
+    counts = lesson.task in INTENSITY_TASKS and labels.any()
+    settings = {
+        "objective": "poisson" if counts else "l2",
+        "num_leaves": 15,
+        "min_data_in_leaf": 10,
+        "feature_fraction": 0.3,
+    }
+    booster = trees.grow(
+        known, labels, lesson.seed, 400 if counts else 250, learning_rate=0.03 if counts else 0.02, **settings
+    )
+    parts = [forest.fit(known, labels).predict(test), trees.predict(booster, test), kriged[count:]]
+    return Prediction(np.average(parts, axis=0, weights=[0.4, 0.4, 0.2]))

@@ -1,0 +1,42 @@
+"""LightGBM, set to give the same trees on any number of cores."""
+
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from obsr_core.jobs import progress
+
+_PATIENCE = 50
+
+
+def _parameters(seed: int, settings: dict[str, Any]) -> dict[str, Any]:
+    fixed = {"seed": seed, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbosity": -1}
+    return (
+        fixed | {"learning_rate": 0.05, "bagging_fraction": 0.8, "bagging_freq": 1, "feature_fraction": 0.5} | settings
+    )
+
+
+def grow(features: np.ndarray, labels: np.ndarray, seed: int, rounds: int, **settings: Any) -> lightgbm.Booster:
+    def report(state: Any) -> None:
+        progress.advance(state.iteration, rounds)
+
+    return lightgbm.train(_parameters(seed, settings), lightgbm.Dataset(features, labels), rounds, callbacks=[report])
+
+
+def grow_until_worse(
+    features: np.ndarray, labels: np.ndarray, train_rows: int, seed: int, most_rounds: int = 2000, **settings: Any
+) -> lightgbm.Booster:
+    """Rows past `train_rows` are the validation data that decide when to stop."""
+    train = lightgbm.Dataset(features[:train_rows], labels[:train_rows])
+    return lightgbm.train(
+        _parameters(seed, settings),
+        train,
+        most_rounds,
+        valid_sets=[train.create_valid(features[train_rows:], labels[train_rows:])],
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+    )
+
+
+def predict(booster: lightgbm.Booster, features: np.ndarray) -> np.ndarray:
+    return np.asarray(booster.predict(features, num_threads=1))

@@ -1,0 +1,113 @@
+"""Trips as states of a walk on the grid, and the loop that continues them step by step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from obsr_core.datasets.trips import steps_to_predict
+from obsr_core.grid.cells import NO_CELL
+from obsr_core.grid.directions import DIRECTIONS, NO_MOVE, Compass
+from obsr_core.grid.ragged import Ragged
+from obsr_core.models.base import Forecast
+
+REMEMBERED_MOVES = 16
+# A move as a complex number, and 0 for NO_MOVE.
+UNIT = np.append(np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS), 0).astype(np.complex64)
+
+
+@dataclass(frozen=True)
+class Walks:
+    """One row for each state: where a trip is, and how it came there."""
+
+    cell: np.ndarray
+    # The last moves, three bits each, the latest lowest; NO_MOVE before the trip's start.
+    recent: np.ndarray
+    origin: np.ndarray
+    # The sum of all moves so far, and their number.
+    offset: np.ndarray
+    position: np.ndarray
+    trip: np.ndarray
+
+    @classmethod
+    def along(cls, paths: Ragged, compass: Compass) -> Walks:
+        """The state at every cell of every path."""
+        arrivals, positions, trips = (
+            compass.arrivals(paths),
+            paths.positions.astype(np.int32),
+            paths.owners.astype(np.int32),
+        )
+        recent = np.zeros(len(arrivals), np.uint64)
+        for back in range(REMEMBERED_MOVES):
+            recent |= np.where(positions >= back, np.roll(arrivals, back), NO_MOVE).astype(np.uint64) << np.uint64(
+                3 * back
+            )
+        # Summed in whole numbers, so that a trip's offset does not depend on the trips before it.
+        halves = [
+            np.cumsum(np.rint(axis).astype(np.int8)[arrivals], dtype=np.int32) for axis in (UNIT.real * 2, UNIT.imag)
+        ]
+        x, y = (total - total[paths.offsets[:-1]][trips] for total in halves)
+        return cls(
+            paths.values,
+            recent,
+            paths.first[trips],
+            (x / 2 + 1j * y * UNIT[1].imag).astype(np.complex64),
+            positions,
+            trips,
+        )
+
+    @classmethod
+    def at_ends(cls, paths: Ragged, compass: Compass) -> Walks:
+        return cls.along(paths, compass).take(paths.offsets[1:] - 1)
+
+    def __len__(self) -> int:
+        return len(self.cell)
+
+    def take(self, rows: np.ndarray) -> Walks:
+        return Walks(*(column[rows] for column in vars(self).values()))
+
+    def move(self, back: int = 0) -> np.ndarray:
+        return ((self.recent >> np.uint64(3 * back)) & np.uint64(7)).astype(np.uint8)
+
+    def last_moves(self, count: int) -> np.ndarray:
+        return self.recent & np.uint64(8**count - 1)
+
+    def heading(self, moves: int) -> np.ndarray:
+        return sum((UNIT[self.move(back)] for back in range(1, moves)), UNIT[self.move()])
+
+    def after(self, moves: np.ndarray, cells: np.ndarray) -> Walks:
+        recent = self.last_moves(REMEMBERED_MOVES - 1) << np.uint64(3) | moves.astype(np.uint64)
+        return Walks(cells, recent, self.origin, self.offset + UNIT[moves], self.position + 1, self.trip)
+
+
+def taken_moves(paths: Ragged, compass: Compass) -> tuple[Walks, np.ndarray]:
+    """Every state from which a trip went on, and the move that it made."""
+    states = Walks.along(paths, compass)
+    following = np.roll(states.move(), -1)
+    went_on = following != NO_MOVE
+    return states.take(went_on), following[went_on]
+
+
+def continue_trips(
+    histories: Ragged,
+    compass: Compass,
+    chances: Callable[[Walks], np.ndarray],
+    random: np.random.Generator | None = None,
+) -> Forecast:
+    """Take the likeliest move, or with `random` draw one, and ask again from there."""
+    steps = steps_to_predict(histories.lengths)
+    paths = Ragged.from_lengths(np.zeros(steps.sum(), np.uint64), steps)
+    probabilities = np.zeros((len(paths.values), DIRECTIONS), np.float32)
+    walks = Walks.at_ends(histories, compass)
+    for step in range(steps.max()):
+        walks = walks.take(steps[walks.trip] > step)
+        around = compass.neighbours(walks.cell)
+        odds = (chances(walks) + 1e-12) * (around != NO_CELL)
+        odds /= odds.sum(axis=1, keepdims=True)
+        moves = (odds if random is None else odds / random.exponential(size=odds.shape)).argmax(axis=1)
+        walks = walks.after(moves, around[np.arange(len(walks)), moves])
+        paths.values[paths.offsets[walks.trip] + step] = walks.cell
+        probabilities[paths.offsets[walks.trip] + step] = odds
+    return Forecast(paths, probabilities)

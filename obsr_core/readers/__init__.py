@@ -1,0 +1,1 @@
+"""Internal: users' files to canonical tables."""

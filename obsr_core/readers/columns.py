@@ -1,0 +1,100 @@
+"""Which column plays which role."""
+
+from obsr_core.errors import ObsrError, listing
+from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.table import Table, plain_name
+
+Roles = dict[str, int]
+
+ROLES = ("lat", "lon", "geometry", "target", "id", "time", "category", "city")
+USUAL_NAMES = {
+    "lat": ("latitude", "lat", "y", "point_y", "northing", "y_coordinate"),
+    "lon": ("longitude", "lon", "lng", "long", "x", "point_x", "easting", "x_coordinate"),
+    "geometry": ("geometry", "geom", "wkt", "the_geom", "wkb_geometry", "point"),
+    "polyline": ("polyline",),
+    "time": ("timestamp", "datetime", "date_time", "time", "date", "t"),
+    "category": ("category", "type", "kind", "class"),
+    "city": ("city",),
+    "target": ("price", "value", "target", "rent", "cost", "amount"),
+    "id": ("trip_id", "trip", "trajectory_id", "traj_id", "track_id", "track", "vehicle_id", "mmsi", "device_id"),
+}
+# Also found as a word in a longer name, such as "Latitude (deg)" or "pickup_lat".
+_WORDS = {"lat": {"lat", "latitude"}, "lon": {"lon", "lng", "longitude"}, "time": {"time", "timestamp", "datetime"}}
+# These change what the dataset is, so they are suggested to the user but never assumed.
+_ONLY_WHEN_NAMED = ("target", "id")
+
+
+def header_hints(options: ReadOptions, layout: Layout) -> set[str]:
+    named = [plain_name(name) for role in ROLES if (name := getattr(options, role))]
+    return {*named, *(name for names in (*USUAL_NAMES.values(), *layout.columns.values()) for name in names)}
+
+
+def column_named(table: Table, *names: str) -> int | None:
+    plain = [plain_name(column) for column in table.columns]
+    for name in names:
+        matches = [place for place, column in enumerate(table.columns) if column == name]
+        matches = matches or [place for place, column in enumerate(plain) if column == plain_name(name)]
+        if len(matches) > 1:
+            raise ObsrError(f"{table.name} has {len(matches)} columns named {name!r}. Rename all but one.")
+        if matches:
+            return matches[0]
+    return None
+
+
+def guess(table: Table, role: str) -> int | None:
+    found = column_named(table, *USUAL_NAMES[role])
+    if found is None and role in _WORDS:
+        words = [set(plain_name(column).split("_")) for column in table.columns]
+        matches = [place for place, parts in enumerate(words) if parts & _WORDS[role]]
+        return matches[0] if len(matches) == 1 else None
+    return found
+
+
+def assign_roles(table: Table, options: ReadOptions, layout: Layout) -> Roles:
+    roles: Roles = {}
+    for role in ROLES:
+        if (name := getattr(options, role)) is not None:
+            if (place := column_named(table, name)) is None:
+                raise ObsrError(
+                    f"{table.name} has no column {name!r} for --{role}. It has: {listing(table.columns, 40)}."
+                )
+            roles[role] = place
+    if bool(options.lat) != bool(options.lon) and guess(table, "lon" if options.lat else "lat") is None:
+        raise ObsrError("Name both coordinate columns, with --lat and --lon.")
+    if table.geometry is not None and not {"lat", "lon"} & roles.keys():
+        roles.setdefault("geometry", table.geometry)
+    for role, names in layout.columns.items():
+        if role not in roles and (place := column_named(table, *names)) is not None:
+            roles[role] = place
+    by_geometry = "geometry" in roles
+    for role in USUAL_NAMES:
+        unasked = role in _ONLY_WHEN_NAMED or (layout.columns and role in ("time", "category", "city"))
+        if role not in roles and not unasked and (place := guess(table, role)) not in (None, *roles.values()):
+            roles[role] = place or 0
+    return _checked(table, _one_position(roles, by_geometry), layout)
+
+
+def _one_position(roles: Roles, by_geometry: bool) -> Roles:
+    if {"lat", "lon"} <= roles.keys() and not by_geometry:
+        unused = {"geometry", "polyline"}
+    else:
+        unused = {"lat", "lon", "polyline"} if "geometry" in roles else {"lat", "lon"}
+    return {role: place for role, place in roles.items() if role not in unused}
+
+
+def _checked(table: Table, roles: Roles, layout: Layout) -> Roles:
+    columns = listing(table.columns, 40)
+    if not {"lat", "geometry", "polyline"} & roles.keys():
+        raise ObsrError(
+            f"{table.name} has no coordinate columns that could be recognised. It has: {columns}. "
+            "Name them with --lat and --lon, or a column of WKT points with --geometry."
+        )
+    if "lat" in roles and roles["lat"] == roles["lon"]:
+        raise ObsrError("--lat and --lon name the same column. Name two different ones.")
+    for role in layout.required:
+        if role not in roles:
+            raise ObsrError(
+                f"{table.name} is not in the publisher's layout: it lacks a column {layout.columns[role][0]!r}. "
+                f"It has: {columns}. To read it as data of your own, import it under another name."
+            )
+    return roles

@@ -1,0 +1,146 @@
+"""CSV and its relatives, as people and spreadsheets save them. Every field is read as text."""
+
+import csv
+import io
+import shutil
+import uuid
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from obsr_core.errors import ObsrError
+from obsr_core.readers.files import File
+from obsr_core.readers.report import Report
+from obsr_core.readers.table import Table, find_header, header_names, header_score
+
+_HEAD_BYTES = 1 << 18
+_HEAD_ROWS = 30
+_BLOCK_BYTES = 1 << 23
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+DAMAGED = "damaged rows"
+
+csv.field_size_limit(_BLOCK_BYTES)
+
+
+def open_delimited(file: File, hints: Collection[str], scratch: Path, encoding: str | None = None) -> Table:
+    with file.path.open("rb") as raw:
+        # Whole lines, so that the sample does not end within a character.
+        sample = raw.read(_HEAD_BYTES) + raw.readline(_HEAD_BYTES).rstrip(b"\n")
+    encoding = encoding or _encoding_of(file, sample)
+    try:
+        head = sample.decode(encoding, "replace").lstrip("\ufeff")
+    except LookupError as error:
+        raise ObsrError(f"{encoding!r} is not an encoding. Use a name such as utf-8 or cp1250.") from error
+    delimiter, header, header_lines = _locate_header(file, head, hints)
+
+    @cache
+    def body() -> Path:
+        copy = scratch / f"{uuid.uuid4().hex}.csv"
+        with file.path.open(encoding=encoding, errors="replace") as source, copy.open("w", encoding="utf-8") as target:
+            for _ in range(header_lines):
+                source.readline()
+            shutil.copyfileobj(source, target, 1 << 20)
+            target.write("\n")
+        return copy
+
+    return Table(
+        file.name,
+        header_names(header),
+        lambda report: _batches(file.name, body(), delimiter, len(header), report),
+        delimiter=delimiter,
+    )
+
+
+def _encoding_of(file: File, sample: bytes) -> str:
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise ObsrError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
+    return match.encoding
+
+
+def _locate_header(file: File, head: str, hints: Collection[str]) -> tuple[str, list[str], int]:
+    """The delimiter, the header's cells, and the number of lines up to the first data row."""
+    candidates = []
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(head, newline=None), delimiter=delimiter, skipinitialspace=True)
+        rows = [(row, reader.line_num) for row in islice(reader, _HEAD_ROWS)]
+        if rows:
+            header, lines = rows[find_header([row for row, _ in rows], hints)]
+            rank = (len(header) > 1, header_score(header, hints), len(header))
+            candidates.append((rank, delimiter, header, lines))
+    if not head.strip():
+        raise ObsrError(f"{file.name} is empty. Export or download it again.")
+    if head.lstrip()[:1] == "<":
+        raise ObsrError(f"{file.name} is a web page or XML, not a table. The download may have failed.")
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _batches(name: str, path: Path, delimiter: str, width: int, report: Report) -> Iterator[pa.RecordBatch]:
+    names = [str(place) for place in range(width)]
+    ragged: list[str] = []
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged.append(row.text)
+        return "skip"
+
+    def mended() -> Iterator[pa.RecordBatch]:
+        rows = [row for _ in range(len(ragged)) for row in _mend(ragged.pop(), delimiter, width, report)][::-1]
+        if rows:
+            yield pa.record_batch([pa.array(column, pa.string()) for column in zip(*rows, strict=True)], names)
+
+    try:
+        for batch in arrow_csv.open_csv(
+            path,
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            _check_quotes(name, batch, delimiter)
+            yield batch
+            yield from mended()
+    except pa.ArrowInvalid as error:
+        if "Empty CSV" not in str(error):
+            raise ObsrError(
+                f'{name} cannot be read as a table: it has a quote (") that is never closed, or a row of over '
+                f"{_BLOCK_BYTES >> 20} MB."
+            ) from error
+    yield from mended()
+
+
+def _mend(text: str, delimiter: str, width: int, report: Report) -> list[list[str]]:
+    """Rows that only lack, or add, empty cells at the end are whole. Others are counted as damaged."""
+    rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+    if len(rows) != 1 or (len(rows[0]) != width and "\n" in text.strip()):
+        # An unclosed quote has swallowed the lines after it. They are rows of their own.
+        lines = [line for line in text.split("\n") if line.strip()]
+        report.drop(DAMAGED, bool(lines))
+        return [row for line in lines[:0:-1] for row in _mend(line, delimiter, width, report)]
+    row = rows[0]
+    if any(cell.strip() for cell in row[width:]):
+        report.drop(DAMAGED, 1)
+        return []
+    return [(row + [""] * width)[:width]]
+
+
+def _check_quotes(name: str, batch: pa.RecordBatch, delimiter: str) -> None:
+    """A value with whole rows inside it, numbers and all, is the work of an unclosed quote."""
+    mark = f"[{delimiter}]"
+    whole_row = rf"\n([^\n{delimiter}]*{mark}){{{min(batch.num_columns - 1, 200)}}}"
+    coordinate_pair = rf"\d[.,]\d+\"?{mark} ?\"?-?\d+[.,]\d"
+    for column in batch.columns:
+        lines = column.filter(pc.match_substring(column, "\n"))
+        if len(lines):
+            found = pc.and_(
+                pc.match_substring_regex(lines, whole_row), pc.match_substring_regex(lines, coordinate_pair)
+            )
+            for value in lines.filter(found)[:1].to_pylist():
+                raise ObsrError(
+                    f'{name} has a quote (") that is never closed, before {value.splitlines()[0][:40]!r}, and it '
+                    "swallows the rows after it. Close or remove it."
+                )

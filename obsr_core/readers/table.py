@@ -1,0 +1,71 @@
+"""One file's rows, whatever its format."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from obsr_core.readers.report import Report
+
+BATCH_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    # Each call reads from the start. Columns go by position, so that no user's name is ever used as code.
+    batches: Callable[[Report], Iterator[pa.RecordBatch]]
+    crs: str | None = None
+    geometry: int | None = None
+    delimiter: str | None = None
+
+
+def plain_name(name: str) -> str:
+    """'Primary Type', 'primary_type' and ' PRIMARY TYPE' are one column."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_") or name.strip()
+
+
+def header_score(row: Sequence[str], hints: Collection[str]) -> int:
+    """How many of a row's cells are known column names, or hold one as a word."""
+    names = {plain_name(cell) for cell in row if len(cell) < 100}
+    words = {hint for hint in hints if len(hint) > 2}
+    return sum(2 if name in hints else int(not words.isdisjoint(name.split("_"))) for name in names)
+
+
+def find_header(rows: Sequence[Sequence[str]], hints: Collection[str]) -> int:
+    """The row with the most known names, among rows wide enough to head a table; a title above it is passed over."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    wide = [index for index, count in enumerate(filled) if count > max(filled) / 2 or count > 2] or [0]
+    return max(wide, key=lambda index: header_score(rows[index], hints))
+
+
+def header_names(row: Sequence[str]) -> list[str]:
+    return [cell.strip() or f"column {place}" for place, cell in enumerate(row, 1)]
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Trimmed text, with null for empty."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        column = pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
+    text = pc.utf8_trim(column.cast(pa.string()), " \t\n\r\0\u00a0\u200b\ufeff")
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def filled(column: pa.Array) -> np.ndarray:
+    return (as_text(column) if pa.types.is_string(column.type) else column).is_valid().to_numpy(zero_copy_only=False)
+
+
+def without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    used = np.zeros(len(batch), bool)
+    for column in batch.columns:
+        used |= filled(column)
+        if used.all():
+            return batch
+    return batch.filter(used)

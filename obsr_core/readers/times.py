@@ -1,0 +1,177 @@
+"""Dates and times as people write them. Nothing ambiguous is guessed."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from obsr_core.errors import ObsrError
+from obsr_core.readers.table import as_text
+
+_UNIT = "datetime64[us]"
+_STAMP = (
+    r"(?i)^(?P<date>.*?\d)(?:(?:T|,? +|_)(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
+    r" *(?P<half>[ap]m)? *(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+)
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
+_NAMED_FORMATS = [
+    f"{weekday}{day}"
+    for weekday in ("", "%a ", "%A ")
+    for month in ("%b", "%B")
+    for day in (f"%d {month} %Y", f"{month} %d %Y", f"%Y {month} %d", f"%d {month} %y")
+]
+_EXCEL_EPOCH_DAYS = 25_569
+
+
+@dataclass(frozen=True)
+class Times:
+    """`instant` orders fixes and gives durations; `local` is what the clock on the spot showed. NaT is unknown."""
+
+    instant: np.ndarray
+    local: np.ndarray
+
+
+@lru_cache(maxsize=100_000)
+def _parse_date(text: str, order: str | None) -> np.datetime64:
+    if match := _DAY_AND_MONTH.fullmatch(text):
+        year = "%Y" if len(match[4]) == 4 else "%y"
+        formats = [f"%d %m {year}" if order == "dmy" else f"%m %d {year}"]
+    else:
+        formats = ["%Y %m %d", *_NAMED_FORMATS] if not text.isdigit() else ["%Y%m%d"] * (len(text) == 8)
+    words = re.sub(r"[\s/.,-]+", " ", text)
+    for format_ in formats:
+        with suppress(ValueError):
+            return np.datetime64(datetime.strptime(words, format_), "us")
+    return np.datetime64("NaT", "us")
+
+
+def date_order(where: str, columns: Iterable[pa.Array]) -> str:
+    """Read on until some date shows whether the day or the month comes first."""
+    doubtful = None
+    for column in columns:
+        heads = pc.unique(pc.utf8_slice_codeunits(as_text(column).drop_null(), 0, 10)).to_pylist()
+        dates = [match for head in heads if (match := _DAY_AND_MONTH.match(head))]
+        day_first = next((date[0] for date in dates if int(date[1]) > 12 >= int(date[3])), None)
+        month_first = next((date[0] for date in dates if int(date[3]) > 12 >= int(date[1])), None)
+        if day_first and month_first:
+            raise ObsrError(
+                f"{where} mixes day-first and month-first dates: {day_first} and {month_first}. Mend the file."
+            )
+        if day_first or month_first:
+            return "dmy" if day_first else "mdy"
+        # Dates with dots always have the day first.
+        doubtful = doubtful or next((d[0] for d in dates if d[2] != "." and int(d[1]) != int(d[3])), None)
+    if doubtful:
+        raise ObsrError(
+            f"{where} has dates such as {doubtful}, which are ambiguous: the day or the month could come first. "
+            "Say which with --date-order dmy or --date-order mdy."
+        )
+    return "dmy"
+
+
+def _numbers(text: pa.Array) -> np.ndarray:
+    filled = pc.if_else(pc.equal(text, ""), None, pc.replace_substring(text, ",", "."))
+    return filled.cast(pa.float64()).fill_null(0).to_numpy()
+
+
+def _microseconds(seconds: np.ndarray) -> np.ndarray:
+    return np.round(seconds * 1e6).astype("timedelta64[us]")
+
+
+@dataclass
+class TimeReader:
+    """Reads the time column of all of an import's files."""
+
+    where: str
+    timezone: str | None
+    # Called only when a date such as 01/02/2024 turns up, since it may have to read far ahead.
+    order: Callable[[], str]
+    saw_zoned: bool = False
+    saw_naive: bool = False
+
+    def read(self, column: pa.Array) -> Times:
+        if pa.types.is_timestamp(column.type):
+            stamps = pd.DatetimeIndex(column.to_pandas()).as_unit("us")
+            clock = stamps.tz_localize(None).to_numpy()
+            offset = clock - stamps.tz_convert(None).to_numpy() if stamps.tz else np.full(len(clock), "NaT", "m8[us]")
+            return self._settle(clock, offset)
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return self._from_numbers(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        text = as_text(column)
+        numeric = pc.match_substring_regex(text, r"^\d+([.,]\d+)?$").fill_null(False)
+        if 2 * numeric.true_count > len(text) - text.null_count:
+            numbers = _numbers(pc.if_else(numeric, text, ""))
+            return self._from_numbers(np.where(numeric.to_numpy(zero_copy_only=False), numbers, np.nan))
+        encoded = text.fill_null("").dictionary_encode()
+        clock, offset = self._from_text(encoded.dictionary)
+        return self._settle(clock[encoded.indices], offset[encoded.indices])
+
+    def _from_text(self, text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        text = pc.replace_substring_regex(text, r"^(\d{8})T?(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4")
+        parts = dict(
+            zip(
+                ("date", "hour", "minute", "second", "half", "zone"),
+                pc.extract_regex(text, _STAMP).flatten(),
+                strict=True,
+            )
+        )
+        dates = parts["date"].fill_null("").dictionary_encode()
+        written = dates.dictionary.to_pylist()
+        order = self.order() if any(map(_DAY_AND_MONTH.fullmatch, written)) else None
+        days = np.array([_parse_date(date, order) for date in written], _UNIT)[dates.indices]
+        hour, half = _numbers(parts["hour"]), pc.ascii_lower(parts["half"].fill_null("")).to_numpy(zero_copy_only=False)
+        hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+        seconds = hour * 3600 + _numbers(parts["minute"]) * 60 + _numbers(parts["second"])
+        zones = parts["zone"].fill_null("").dictionary_encode()
+        offsets = np.array([_zone_offset(zone) for zone in zones.dictionary.to_pylist()], "timedelta64[us]")
+        return np.where(hour <= 24, days + _microseconds(seconds), np.datetime64("NaT", "us")), offsets[zones.indices]
+
+    def _from_numbers(self, numbers: np.ndarray) -> Times:
+        known = np.isfinite(numbers) & (numbers > 0)
+        if not known.any():
+            return Times(*np.full((2, len(numbers)), "NaT", _UNIT))
+        typical, whole = float(np.median(numbers[known])), not (numbers[known] % 1).any()
+        if whole and (19e6 < typical < 21e6 or 19e12 < typical < 21e12):
+            digits = pa.array(np.where(known, numbers, 0).astype(np.int64)).cast(pa.string())
+            return self._settle(*self._from_text(digits))
+        # Whole numbers in this range could as well be seconds of a day, so they are not taken for spreadsheet days.
+        if 20_000 < typical < 60_000 and not whole:
+            seconds, offset = np.round((numbers - _EXCEL_EPOCH_DAYS) * 86_400, 3), "NaT"
+        elif scale := next((scale for scale in (1, 1e3, 1e6, 1e9) if 1e8 < typical / scale < 5e9), None):
+            seconds, offset = numbers / scale, "0"
+        else:
+            raise ObsrError(
+                f"{self.where} has numbers such as {typical:g}, which are neither dates nor Unix times. "
+                "Write the times as 2024-05-01 10:00:00, or choose another column with --time."
+            )
+        seconds = np.where(known & (np.abs(seconds) < 1e10), seconds, np.nan)
+        return self._settle(np.datetime64(0, "us") + _microseconds(seconds), np.full(len(numbers), offset, "m8[us]"))
+
+    def _settle(self, clock: np.ndarray, offset: np.ndarray) -> Times:
+        """Combine clock readings with their offsets from UTC, which are NaT where none was written."""
+        zoned = ~np.isnat(offset)
+        self.saw_zoned |= bool((zoned & ~np.isnat(clock)).any())
+        self.saw_naive |= bool((~zoned & ~np.isnat(clock)).any())
+        instant = np.where(zoned, clock - offset, clock)
+        if self.timezone is None:
+            return Times(instant, clock)
+        if not zoned.all():
+            # The hour that a clock change repeats or skips names no single instant.
+            placed = pd.DatetimeIndex(clock).tz_localize(self.timezone, ambiguous="NaT", nonexistent="NaT")
+            instant = np.where(zoned, instant, placed.tz_convert(None).to_numpy())
+        local = pd.DatetimeIndex(instant, tz="UTC").tz_convert(self.timezone).tz_localize(None).to_numpy()
+        return Times(instant.astype(_UNIT), np.where(zoned, local, clock).astype(_UNIT))
+
+
+def _zone_offset(zone: str) -> np.timedelta64:
+    if not zone:
+        return np.timedelta64("NaT", "m")
+    digits = zone[1:].replace(":", "") if zone[0] in "+-" else "00"
+    return np.timedelta64((int(digits[:2]) * 60 + int(digits[2:] or 0)) * (-1 if zone[0] == "-" else 1), "m")

@@ -1,0 +1,1 @@
+"""Internal: run settings, the one pipeline, the run store and sweeps."""

@@ -1,0 +1,144 @@
+"""Downloads from start to finish: fetch, import, and say what to do when a service fails."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from obsr_core import limits, workspace
+from obsr_core.datasets import importing, matching, official, staging, store
+from obsr_core.datasets.catalogue import CATALOGUE, TRIP_TASKS
+from obsr_core.errors import ObsrError, listing
+from obsr_core.grid.cells import cells_to_latlon, distinct, parents
+from obsr_core.grid.sphere import haversine_m
+from obsr_core.jobs import progress
+from obsr_core.readers import formats
+from obsr_core.readers.columns import column_named, guess
+from obsr_core.readers.files import File
+from obsr_core.readers.numbers import NumberReader
+from obsr_core.readers.report import Report
+from obsr_core.readers.table import as_text
+from obsr_core.runs import preparing
+from obsr_core.sources import extracts, hub, web
+from obsr_core.sources.paper import SOURCES
+
+LEAST_MATCH_RATE = 0.5
+_AIRBNB_YEARS = "^202[23]"
+_AIRBNB_CITY_M = 80_000
+
+
+def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
+    """Where the data is here already, only the authors' split is fetched."""
+    if name not in SOURCES:
+        raise ObsrError(f"{name[:80]!r} cannot be downloaded. These can: {listing(SOURCES)}.")
+    source, kept = SOURCES[name], store.exists(name) and not overwrite
+    with workspace.scratch() as scratch:
+        if not kept:
+            try:
+                paths, origin = source.fetch(scratch)
+            except web.SourceError as error:
+                again = " --replace" * store.exists(name)
+                raise ObsrError(
+                    f"{error} To do it by hand, get {source.by_hand} and run `obsr import {name} FILE{again}`."
+                ) from error
+            paths = [_papers_listings(paths[0])] if name == "airbnb" else paths
+            importing.import_dataset(name, paths, overwrite=overwrite, origin=origin)
+        dataset = store.open_dataset(name)
+        try:
+            notes = _fetch_official_split(dataset, scratch)
+        except web.SourceError as error:
+            if kept:
+                raise ObsrError(
+                    f"{name} is here already, but the authors' split could not be fetched: {error}"
+                ) from error
+            notes = [f"The authors' split could not be fetched: {error} Run `obsr download {name}` again for it."]
+    report = preparing.import_report(dataset)
+    notes = [f"{name} was here already and is unchanged; --replace fetches it anew."] * kept + notes
+    return report | {"notes": report["notes"] + notes, "official_match_rates": official.match_rates(dataset)}
+
+
+def _papers_listings(path: Path) -> Path:
+    """The authors' file holds some 80 cities. The paper uses six of them, in 2022 and 2023."""
+    table, centres = formats.open_parquet(File(path.name, path)), np.array(list(CATALOGUE["airbnb"].cities.values()))
+    lat, lon, date = guess(table, "lat"), guess(table, "lon"), column_named(table, "date")
+    if lat is None or lon is None:
+        return path
+
+    def chosen(batch: pa.RecordBatch) -> pa.RecordBatch:
+        y, x = (NumberReader(table.name, degrees=True).read(batch[place])[:, None] for place in (lat, lon))
+        keep = (haversine_m(y, x, *centres.T) < _AIRBNB_CITY_M).any(axis=1)
+        if date is not None:
+            text = as_text(batch[date])
+            other_year = pc.and_not(
+                pc.match_substring_regex(text, r"^\d{4}-"), pc.match_substring_regex(text, _AIRBNB_YEARS)
+            )
+            keep &= ~other_year.fill_null(False).to_numpy(zero_copy_only=False)
+        return batch.filter(keep)
+
+    if not staging.write_batches(cut := path.with_name("listings.parquet"), map(chosen, table.batches(Report()))):
+        raise ObsrError(
+            f"{path.name} has no listing in the paper's cities and years. Import Inside Airbnb's own files."
+        )
+    return cut
+
+
+def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:
+    source = SOURCES[dataset.name]
+    configs = list(TRIP_TASKS) if dataset.has_trips else list(map(str, limits.PAPER_RESOLUTIONS))
+    progress.stage("Looking for the authors' split")
+    files = hub.list_repository(source.repository)
+    if not any(map(files.split_pair, configs)):
+        try:
+            files = hub.list_repository(source.repository, hub.CONVERTED)
+        except web.SourceError as error:
+            if error.status != 404:
+                raise
+    pairs = {config: pair for config in configs if (pair := files.split_pair(config))}
+    if not pairs:
+        return [
+            f"No unambiguous pair of train and test files was found in {source.repository}, so there is no official split."
+        ]
+    size = files.size([path for pair in pairs.values() for side in pair for path in side])
+    progress.notice(f"To download: the authors' split ({web.size_text(size)}).")
+    tables, rates, notes = [], {}, []
+    for config, pair in pairs.items():
+        train, test = (
+            [
+                files.fetch(path, scratch / f"{config}-{side}-{number}{Path(path).suffix}")
+                for number, path in enumerate(paths)
+            ]
+            for side, paths in zip(("train", "test"), pair, strict=True)
+        )
+        what = f"The authors' split for {'task' if dataset.has_trips else 'resolution'} {config}"
+        try:
+            table, rate = matching.match(dataset, config, (train, test), source.id_column, scratch)
+        except ObsrError as error:
+            notes.append(f"{what} cannot be used. {error}")
+            continue
+        usable = rate >= LEAST_MATCH_RATE
+        notes.append(
+            f"{what} matches our data at {rate:.1%}"
+            + (": use it with --split official." if usable else ", too little to use.")
+        )
+        if usable:
+            tables.append(table)
+            rates[config] = round(float(rate), 4)
+    if tables:
+        official.save(
+            dataset, pa.concat_tables(tables), rates, {"repository": source.repository, "commit": files.commit}
+        )
+    return notes
+
+
+def download_features(name: str, add: bool = False) -> dict[str, Any]:
+    cells = distinct(parents(preparing.cells_of(store.open_dataset(name)), 8))
+    with workspace.scratch() as scratch:
+        try:
+            paths, origins = extracts.fetch_extracts(*cells_to_latlon(cells), scratch)
+        except web.SourceError as error:
+            raise ObsrError(
+                f"{error} To do it by hand, get an .osm.pbf extract of the area and run `obsr features {name} FILE`."
+            ) from error
+        return preparing.attach_files(name, paths, add, origins)

@@ -1,0 +1,146 @@
+"""Stored runs as tables: means over seeds, and embedders ranked on equal terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import permutations, product
+
+import numpy as np
+import pandas as pd
+
+from obsr_core.errors import ObsrError
+from obsr_core.runs import reading, store
+from obsr_core.runs.spec import RunSpec, resolve
+from obsr_core.scoring import names, published
+
+# Embedders are compared only where all of these agree.
+CONTEST = ["dataset", "task", "resolution", "split", "block_levels", "city", "model", "epochs", "max_trips"]
+
+
+def current(runs: Sequence[store.Run]) -> list[store.Run]:
+    """Without the runs on data, map features, embedding files or methods that newer runs have replaced."""
+    latest: dict[tuple[object, ...], object] = {}
+    kept = []
+    for run in sorted(runs, key=lambda run: (run["method_version"], run["created"]), reverse=True):
+        marks = run["fingerprints"]
+        source = (
+            "map" if run["tags"] else (run["embedder"], run["resolution"], run["city"]) if run["embedder"] else None
+        )
+        if run.record.get("submitted"):
+            source = (*(run[key] for key in CONTEST), run["split_seed"])
+        wanted = {(run["dataset"],): (marks["data"], run["method_version"]), (run["dataset"], source): marks["source"]}
+        if all(latest.setdefault(key, value) == value for key, value in wanted.items()):
+            kept.append(run)
+    return kept
+
+
+def _scores(runs: Sequence[store.Run]) -> pd.DataFrame:
+    """A row for each run. `contest` numbers the groups that may be compared."""
+    frame = reading.as_frame(runs).assign(
+        entrant=[reading.embedder_title(run["embedder"], run["tags"]) for run in runs],
+        split_members=[run["fingerprints"]["split"] for run in runs],
+        metric=[names.headline(run["task"]) for run in runs],
+        score=pd.array([run["metrics"][names.headline(run["task"])] for run in runs], "float64"),
+        floor=[_best_floor(run) for run in runs],
+    )
+    return frame.assign(contest=frame.groupby(CONTEST, dropna=False).ngroup())
+
+
+def _best_floor(run: store.Run) -> float:
+    metric = names.headline(run["task"])
+    values = [value for floor in run["floors"].values() if (value := floor["metrics"][metric]) is not None]
+    return (max if names.higher_is_better(metric) else min)(values, default=np.nan)
+
+
+def _duels(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of embedders in a contest, judged on the splits that both were run on."""
+    rows = []
+    for contest, members in scores[scores["embedder"].notna()].groupby("contest"):
+        by_split = members.pivot_table("score", "split_members", "entrant")
+        sign = 1 if names.higher_is_better(members["metric"].iloc[0]) else -1
+        for ours, theirs in permutations(by_split.columns, 2):
+            if not np.isnan(gain := sign * (by_split[ours] - by_split[theirs]).mean()):
+                rows.append((contest, ours, (np.sign(gain) + 1) / 2))
+    return pd.DataFrame(rows, columns=["contest", "entrant", "won"])
+
+
+def standings(runs: Sequence[store.Run]) -> pd.DataFrame:
+    """A row for each embedder in each contest, with its headline metric over seeds."""
+    shared = [*CONTEST, "embedder", "tags", "metric", "simulated", "capped"]
+    if not runs:
+        return pd.DataFrame(
+            columns=[*shared, "entrant", "mean", "deviation", "runs", "floor", "seconds", "dimensions", "rank"]
+        )
+    scores = _scores(runs)
+    table = scores.groupby(["contest", "entrant"]).agg(
+        **{name: (name, "first") for name in shared},
+        mean=("score", "mean"),
+        deviation=("score", "std"),
+        runs=("score", "size"),
+        floor=("floor", "mean"),
+        # A cached embedding costs later runs nothing, so the slowest run shows the true cost.
+        seconds=("seconds", "max"),
+        dimensions=("dimensions", "max"),
+    )
+    duels = _duels(scores)
+    table["rank"] = 1 + duels.assign(lost=duels["won"] == 0).groupby(["contest", "entrant"])["lost"].sum()
+    return table.reset_index().sort_values(["contest", "rank"]).drop(columns="contest").reset_index(drop=True)
+
+
+def ranking(runs: Sequence[store.Run]) -> pd.DataFrame:
+    """Embedders by the share of duels won. Unlike a mean rank, that does not reward entering small contests."""
+    duels = _duels(_scores(runs)) if runs else pd.DataFrame(columns=["contest", "entrant", "won"])
+    table = duels.groupby("entrant").agg(
+        win_rate=("won", "mean"), duels=("won", "size"), contests=("contest", "nunique")
+    )
+    return table.sort_values(["win_rate", "duels"], ascending=False).reset_index()
+
+
+def missing(runs: Sequence[store.Run]) -> list[RunSpec]:
+    """The runs that would let every embedder in these runs meet every other, on every seed of each contest."""
+    specs = {RunSpec.of_record(run.record) for run in runs if run["embedder"]}
+    entrants = {(spec.embedder, spec.tags) for spec in specs if not spec.embedding}
+    absent = set()
+    for spec, (embedder, tags) in product(specs, entrants):
+        absent.add(replace(spec, embedder=embedder, tags=tags, embedding=None))
+    for spec, own in product(specs, {replace(s, seed=0, split_seed=0) for s in specs if s.embedding}):
+        if (spec.dataset, spec.resolution) == (own.dataset, own.resolution):
+            absent.add(replace(spec, embedder=own.embedder, tags=None, embedding=own.embedding))
+    return sorted((spec for spec in absent - specs if _can_run(spec)), key=RunSpec.command)
+
+
+def _can_run(spec: RunSpec) -> bool:
+    try:
+        resolve(spec)
+    except ObsrError:
+        return False
+    return True
+
+
+def paper_table(runs: Sequence[store.Run], with_published: bool = True) -> pd.DataFrame:
+    """Metrics down, resolutions and embedders across, for runs that differ in nothing else but their seeds."""
+    first, frame = runs[0], reading.as_frame(runs)
+    frame["entrant"] = [reading.embedder_title(run["embedder"], run["tags"]) for run in runs]
+    cells: dict[tuple[str, int, str], dict[str, str]] = {}
+    for (resolution, entrant), members in frame.groupby(["resolution", "entrant"]):
+        spreads = {metric: spread_text(metric, members[metric].astype(float)) for metric in first["metrics"]}
+        cells["simulated" if first["simulated"] else "measured", resolution, entrant] = spreads | {
+            "": str(len(members))
+        }
+    figures = published.published(first["dataset"], first["task"])
+    for row in figures[figures["resolution"].isin(frame["resolution"]) & with_published].itertuples():
+        doubt = " †" if (first["dataset"], row.resolution, row.embedder, row.metric) in published.INCONSISTENT else ""
+        column = cells.setdefault(("published", row.resolution, reading.embedder_title(row.embedder)), {})
+        column[row.metric] = names.written(row.metric, row.value) + doubt
+    table = pd.DataFrame(cells).reindex([*first["metrics"], ""]).fillna("")
+    table.index = pd.Index([names.title(metric) if metric else "Seeds" for metric in table.index], name="Metric")
+    table.columns.names = ["source", "resolution", "embedder"]
+    return table
+
+
+def spread_text(metric: str, values: pd.Series) -> str:
+    """Mean ± standard deviation."""
+    if values.isna().any():
+        return "undefined"
+    return names.written(metric, values.mean()) + (
+        f" ± {names.written(metric, values.std())}" if len(values) > 1 else ""
+    )

@@ -1,0 +1,63 @@
+"""Getting a dataset ready: work that joins its table and its map features."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from obsr_core.datasets import describing, importing, official, store
+from obsr_core.datasets.trips import occupied
+from obsr_core.errors import ObsrError
+from obsr_core.features import attaching
+from obsr_core.features.coverage import coverage, poor_coverage_warning
+from obsr_core.features.store import delete_features, find_features
+
+
+def overview() -> list[dict[str, Any]]:
+    rows = describing.overview()
+    for row in rows:
+        try:
+            features = find_features(row["name"]) if row["ready"] else None
+        except ObsrError as error:
+            features, row["problem"] = None, str(error)
+        row["features"] = features.record["features"] if features else None
+    return rows
+
+
+def cells_of(dataset: store.Dataset) -> np.ndarray:
+    return occupied(dataset, dataset.entry.resolution).cells
+
+
+def import_files(
+    name: str, paths: Sequence[Path | str], given: dict[str, Any], overwrite: bool = False
+) -> dict[str, Any]:
+    dataset = importing.import_dataset(name, [Path(path) for path in paths], given, overwrite=overwrite)
+    return import_report(dataset)
+
+
+def import_report(dataset: store.Dataset) -> dict[str, Any]:
+    report = {
+        "name": dataset.name,
+        **{key: dataset.record.get(key) for key in ("kind", "rows", "trips", "dropped", "notes", "columns")},
+    }
+    if (features := find_features(dataset.name)) and (
+        warning := poor_coverage_warning(coverage(features, cells_of(dataset)))
+    ):
+        report["notes"] = [*dataset.record["notes"], warning]
+    return report
+
+
+def attach_files(name: str, paths: Sequence[Path | str], add: bool = False, origin: Any = None) -> dict[str, Any]:
+    dataset = store.open_dataset(name)
+    features = attaching.attach(
+        name, cells_of(dataset), dataset.has_trips, [Path(path) for path in paths], add=add, origin=origin
+    )
+    report = {key: features.record[key] for key in ("features", "coverage", "tags", "dropped")}
+    return {"name": name, **report, "notes": list(filter(None, [poor_coverage_warning(report["coverage"])]))}
+
+
+def delete(name: str) -> None:
+    store.delete_dataset(name)
+    delete_features(name)
+    official.delete(name)

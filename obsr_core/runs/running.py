@@ -1,0 +1,62 @@
+"""The pipeline's caller: it reads the workspace before a run and writes to it after."""
+
+from typing import Any
+
+from obsr_core import workspace
+from obsr_core.datasets.problems import load_problem
+from obsr_core.datasets.store import Dataset, open_dataset
+from obsr_core.embedders.base import Embedding
+from obsr_core.jobs import progress
+from obsr_core.runs import embedding, store
+from obsr_core.runs.pipeline import Plan, execute
+from obsr_core.runs.spec import RunSpec, resolve
+
+
+def plan_for(dataset: Dataset, spec: RunSpec, source: str | None = None) -> Plan:
+    seconds: dict[str, float] = {}
+    with progress.timed(seconds, "data", "Preparing the data"):
+        problem = load_problem(dataset, spec.setting(dataset))
+        coverage, warnings = embedding.check_coverage(dataset, spec)
+    entry = dataset.entry
+    target, unit = ("Trip duration", "s") if spec.task == "tte" else (entry.target, entry.unit)
+    about = {
+        "title": entry.title,
+        "simulated": entry.simulated,
+        "target": f"{target}, scaled 0 to 1" if problem.scaling else target,
+        "unit": unit,
+        "coverage": coverage,
+        "warnings": warnings,
+    }
+    fingerprints = {
+        "data": dataset.fingerprint,
+        "source": source or embedding.source_fingerprint(spec),
+        "split": problem.fingerprint,
+    }
+    return Plan(spec, problem, fingerprints, about, seconds)
+
+
+def prepare(spec: RunSpec) -> tuple[Dataset, Plan]:
+    dataset = open_dataset(spec.dataset)
+    return dataset, plan_for(dataset, resolve(embedding.with_plug_in(resolve(spec))))
+
+
+def carry_out(dataset: Dataset, plan: Plan) -> store.Run:
+    """A run that is stored, or that another process is computing, is not computed again."""
+    with workspace.lock(f"run-{plan.id}"):
+        if stored := store.find_run(plan.id):
+            return stored
+        vectors: Embedding | None = None
+        if plan.spec.embedder:
+            with progress.timed(plan.seconds, "embedding", "Embedding the cells"):
+                vectors = embedding.load_embedding(dataset, plan.spec)
+        result = execute(plan, vectors)
+        return store.save_run(result.record, result.predictions)
+
+
+def run(spec: RunSpec) -> store.Run:
+    return carry_out(*prepare(spec))
+
+
+def run_job(**fields: Any) -> dict[str, str]:
+    """A run as background work."""
+    return {"run": run(RunSpec(**fields)).id}

@@ -1,0 +1,1 @@
+"""Internal: metrics, intervals, split audits and published figures."""

@@ -1,0 +1,102 @@
+"""Metrics as functions of per-item terms, so that a bootstrap only has to resample sums."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from obsr_core.errors import ObsrError
+from obsr_core.grid.cells import cells_to_latlon
+from obsr_core.grid.ragged import Ragged
+from obsr_core.grid.sphere import haversine_m
+
+HORIZONS = (1, 3, 5, 7, 10)
+_CHUNK_TRIPS = 20_000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A column for each quantity whose mean some metric needs, and a row for each test item."""
+
+    columns: dict[str, np.ndarray]
+    undefined: dict[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def metrics(self) -> dict[str, float | None]:
+        found = from_means({name: np.asarray(column.mean()) for name, column in self.columns.items()})
+        return {name: None if name in self.undefined else float(value) for name, value in found.items()}
+
+
+def from_means(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if "squared" not in means:
+        return means
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r2 = 1 - means["squared"] / (means["spread"] - means["centred"] ** 2)
+    percentages = {name: means[name] for name in ("mape", "smape") if name in means}
+    return {
+        "mse": means["squared"],
+        "rmse": np.sqrt(means["squared"]),
+        "mae": means["absolute"],
+        "r2": r2,
+        **percentages,
+    }
+
+
+def regression_terms(truth: np.ndarray, prediction: np.ndarray, percentages: bool = True) -> Terms:
+    error, centred = np.abs(prediction - truth), truth - truth.mean()
+    columns = {"squared": error**2, "absolute": error, "centred": centred, "spread": centred**2}
+    undefined = {"r2": "Every test label is the same."} if np.ptp(truth) == 0 else {}
+    if percentages:
+        total = np.abs(prediction) + np.abs(truth)
+        columns["mape"] = 100 * error / np.where(truth == 0, 1, np.abs(truth))
+        columns["smape"] = 200 * error / np.where(total == 0, 1, total)
+        if (truth == 0).any():
+            undefined["mape"] = "A test label is zero."
+    return Terms(columns, undefined)
+
+
+def check_whole(truth: Ragged, prediction: Ragged, horizon: int = HORIZONS[-1]) -> None:
+    """Scoring only the steps that were submitted would reward stopping early."""
+    if short := int((prediction.lengths < np.minimum(truth.lengths, horizon)).sum()):
+        raise ObsrError(
+            f"Steps are missing from {short:,} predictions. Each needs as many cells as its trip has left, "
+            f"up to {horizon}."
+        )
+
+
+def sequence_terms(truth: Ragged, prediction: Ragged, horizons: tuple[int, ...] = HORIZONS) -> Terms:
+    """Each metric covers a trip's first k true steps, or all of them where it has fewer."""
+    steps = np.minimum(truth.lengths, max(horizons))
+    check_whole(truth, prediction, max(horizons))
+    columns = {f"{name}@{k}": np.empty(len(truth)) for name in ("accuracy", "haversine", "dtw") for k in horizons}
+    # Trips of one length are scored together, so nothing is padded.
+    for length in np.unique(steps).tolist():
+        same = np.flatnonzero(steps == length)
+        for rows in np.array_split(same, -(-len(same) // _CHUNK_TRIPS)):
+            true, predicted = (
+                paths.values[paths.offsets[rows, None] + np.arange(length)] for paths in (truth, prediction)
+            )
+            for name, running in _running_scores(true, predicted).items():
+                for k in horizons:
+                    columns[f"{name}@{k}"][rows] = running[min(k, length) - 1]
+    return Terms(columns)
+
+
+def _running_scores(true: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
+    """Row i holds each trip's score over its first i + 1 steps."""
+    (true_lat, lat), (true_lon, lon) = cells_to_latlon(np.stack([true.T, predicted.T]))
+    metres = haversine_m(true_lat[:, None], true_lon[:, None], lat[None], lon[None])
+    length = len(metres)
+    warped = np.full((length + 1, length + 1, len(true)), np.inf)
+    warped[0, 0] = 0
+    for i, j in np.ndindex(length, length):
+        warped[i + 1, j + 1] = metres[i, j] + np.minimum(warped[i, j], np.minimum(warped[i, j + 1], warped[i + 1, j]))
+    steps = np.arange(length)
+    return {
+        "accuracy": np.cumsum(true.T == predicted.T, axis=0) / (steps[:, None] + 1),
+        "haversine": np.cumsum(metres[steps, steps], axis=0) / (steps[:, None] + 1),
+        "dtw": warped[steps + 1, steps + 1],
+    }

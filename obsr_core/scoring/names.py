@@ -1,0 +1,58 @@
+"""How metrics are named, ranked and written."""
+
+from obsr_core.datasets.catalogue import INTENSITY_TASKS
+
+_TITLES = {
+    "mse": ("MSE", "Mean squared error"),
+    "rmse": ("RMSE", "Root mean squared error"),
+    "mae": ("MAE", "Mean absolute error"),
+    "r2": ("R²", "Share of the variance explained; 0 is as good as the test mean"),
+    "mape": ("MAPE", "Mean absolute percentage error"),
+    "smape": ("sMAPE", "Symmetric mean absolute percentage error"),
+    "accuracy": ("Accuracy", "Share of the first k steps that are exactly right"),
+    "haversine": ("Distance", "Mean great-circle (haversine) distance from the true cell over the first k steps"),
+    "dtw": ("DTW", "Dynamic time warping distance, summed over the first k steps"),
+}
+
+
+def title(metric: str) -> str:
+    name, at, k = metric.partition("@")
+    return _TITLES[name][0] + at + k
+
+
+def meaning(metric: str) -> str:
+    return _TITLES[metric.partition("@")[0]][1]
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric == "r2" or metric.startswith("accuracy")
+
+
+def headline(task: str) -> str:
+    """The metric that verdicts and ranks go by."""
+    return "r2" if task in INTENSITY_TASKS else {"hmp": "accuracy@1", "tte": "mae"}.get(task, "rmse")
+
+
+def main_metrics(task: str) -> list[str]:
+    if task == "hmp":
+        return ["accuracy@1", "accuracy@10", "haversine@10", "dtw@10"]
+    return list(dict.fromkeys([headline(task), "rmse", "mae", "r2", *(() if task in INTENSITY_TASKS else ("mape",))]))
+
+
+def number(value: float) -> str:
+    """Whole numbers from 100 up, else three significant digits."""
+    if abs(value) >= 1e9:
+        return f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
+
+
+def written(metric: str, value: float | None, unit: str = "") -> str:
+    if value is None:
+        return "undefined"
+    if metric.startswith("accuracy"):
+        return f"{value:.1%}"
+    if metric in ("mape", "smape"):
+        return f"{value:.1f}%"
+    if metric == "r2":
+        return f"{value:z.3f}"
+    return f"{number(value)} {'m' if '@' in metric else '' if metric == 'mse' else unit}".strip()
