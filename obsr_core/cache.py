@@ -16,11 +16,18 @@ METHOD_VERSION = 1
 _MOST_BYTES = 5 * 1024**3
 
 
+def _path(kind: str, key: object) -> Path:
+    return workspace.home() / "cache" / f"{kind}-{workspace.fingerprint(METHOD_VERSION, key)}.npz"
+
+
+def is_cached(kind: str, key: object) -> bool:
+    return _path(kind, key).exists()
+
+
 def cached(kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
     """Load the arrays, or compute and keep them. Processes that want the same entry wait for the first."""
-    name = f"{kind}-{workspace.fingerprint(METHOD_VERSION, key)}"
-    path = workspace.home() / "cache" / f"{name}.npz"
-    with workspace.lock(name):
+    path = _path(kind, key)
+    with workspace.lock(path.stem):
         # A missing or damaged entry (the archive has checksums) is rebuilt.
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
             arrays = dict(np.load(file, allow_pickle=False))

@@ -15,31 +15,24 @@ if TYPE_CHECKING:
     from obsr_core.runs.store import Run
 
 app = typer.Typer()
-_MODELS = "Regions: mlp, ridge, boosted, best, mean, neighbours. TTE: lstm, boosted, best, speed. HMP: lstm, markov, best, random, straight."
+_MODELS = (
+    "Regions: mlp, ridge, boosted, best, mean, neighbours. TTE: lstm, boosted, best, speed. "
+    "HMP: lstm, markov, best, random, straight."
+)
 
 
 def print_run(run: "Run", as_json: bool) -> None:
     from obsr_core.runs import reading
-    from obsr_core.scoring import names
+    from obsr_core.viz import boards
 
     warn(run["warnings"])
     if as_json:
         return print_json(run.record)
     print(f"Run {run.id}: {run['title']}, task {run['task']}, resolution {run['resolution']}\n{reading.title(run)}\n")
-    floors, rows = [name for name in run["floors"] if name != run["model"]], []
-    for metric, value in run["metrics"].items():
-        values = [value, *(run["floors"][name]["metrics"][metric] for name in floors)]
-        own, *others = (names.written(metric, number, run["unit"]) for number in values)
-        interval = " to ".join(names.written(metric, edge) for edge in run["intervals"][metric] or ())
-        rows.append([metric, own, interval or run["undefined"].get(metric, "too few blocks or trips"), *others])
-    print_table(["Metric", "Score", "95% interval", *(f"Floor: {name}" for name in floors)], rows)
-    if run["by_city"]:
+    for table in (boards.score_table(run), *([boards.city_table(run)] if run["by_city"] else [])):
+        print_table(list(table.columns), table.itertuples(index=False))
         print()
-        by_city = [
-            [city, *(names.written(*pair) for pair in metrics.items())] for city, metrics in run["by_city"].items()
-        ]
-        print_table(["City", *run["metrics"]], by_city)
-    print("", *(sentence for _, sentence in reading.floor_verdicts(run)), sep="\n")
+    print(*(sentence for _, sentence in reading.floor_verdicts(run)), sep="\n")
 
 
 @app.command()

@@ -114,7 +114,8 @@ def choose_setting(
     if split not in splits_of(dataset):
         why = " Splitting rows would change the counts that are to be predicted." if split == "rows" else ""
         raise ObsrError(
-            f"{dataset.name} has no split {split!r}.{why * (not dataset.has_trips)} Choose from {listing(splits_of(dataset))}."
+            f"{dataset.name} has no split {split!r}.{why * (not dataset.has_trips)} "
+            f"Choose from {listing(splits_of(dataset))}."
         )
     if split == "official":
         official.check_exists(dataset, official.config_of(task, resolution, dataset.has_trips))

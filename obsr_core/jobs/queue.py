@@ -50,7 +50,7 @@ def slots() -> int:
 
 
 def submit(title: str, function: Callable[..., Any], **arguments: Any) -> str:
-    """Call a module-level function with JSON arguments in a process of its own. The same request is not queued twice."""
+    """Call a module-level function with JSON arguments in a process of its own. No request is queued twice."""
     request = {"title": title, "function": f"{function.__module__}:{function.__name__}", "arguments": arguments}
     with workspace.lock("jobs"):
         jobs = list_jobs()

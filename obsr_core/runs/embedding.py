@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from obsr_core import workspace
-from obsr_core.cache import cached
+from obsr_core.cache import cached, is_cached
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.store import Dataset, open_dataset
 from obsr_core.datasets.targets import check_cell_count
@@ -85,7 +85,8 @@ def recipe(dataset: Dataset, spec: RunSpec) -> Recipe:
         counts = cached_counts(features, with_margin(wanted, _CONTEXT_RINGS), spec.tags)
         if not counts.tags:
             raise ObsrError(
-                f"No map feature with a tag of the set {spec.tags} lies in these cells. Attach an extract of their area."
+                f"No map feature with a tag of the set {spec.tags} lies in these cells. "
+                "Attach an extract of their area."
             )
     return Recipe(spec.embedder or "", Area(own_cells(dataset, spec), dataset.has_trips, spec.seed, counts), wanted)
 
@@ -123,9 +124,28 @@ def _covered(embedding: Embedding, dataset: Dataset, cells: np.ndarray, name: st
 
 def embed(spec: RunSpec) -> Embedding:
     """The vectors that a run with these settings would use."""
-    dataset, spec = open_dataset(spec.dataset), with_plug_in(spec)
+    dataset = open_dataset(spec.dataset)
+    return load_embedding(dataset, for_embedding(dataset, with_plug_in(spec)))
+
+
+def for_embedding(dataset: Dataset, spec: RunSpec) -> RunSpec:
+    """Resolved as far as the choice of vectors goes."""
     spec = with_stored_embedding(spec)
-    return load_embedding(dataset, choose_embedder(dataset, spec.with_setting(spec.setting(dataset))))
+    return choose_embedder(dataset, spec.with_setting(spec.setting(dataset)))
+
+
+def needs_fitting(dataset: Dataset, spec: RunSpec) -> bool:
+    """Whether getting these vectors would train a network or run a user's code."""
+    if spec.embedding:
+        return False
+    entry = embedders()[spec.embedder or ""]
+    return entry.plug_in or (entry.seeded and not is_cached("embedding", embedding_key(dataset, spec)))
+
+
+def embed_job(**fields: Any) -> dict[str, str | None]:
+    """Fitting as background work."""
+    embed(spec := with_plug_in(RunSpec(**fields)))
+    return {"embedding": spec.embedding}
 
 
 def with_source(spec: RunSpec, embedder: str | None, embedding: str | None, label: str | None = None) -> RunSpec:

@@ -1,5 +1,6 @@
 """Stored runs as tables: means over seeds, and embedders ranked on equal terms."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations, product
@@ -116,25 +117,33 @@ def _can_run(spec: RunSpec) -> bool:
     return True
 
 
-def paper_table(runs: Sequence[store.Run], with_published: bool = True) -> pd.DataFrame:
-    """Metrics down, resolutions and embedders across, for runs that differ in nothing else but their seeds."""
-    first, frame = runs[0], reading.as_frame(runs)
-    frame["entrant"] = [reading.embedder_title(run["embedder"], run["tags"]) for run in runs]
-    cells: dict[tuple[str, int, str], dict[str, str]] = {}
-    for (resolution, entrant), members in frame.groupby(["resolution", "entrant"]):
-        spreads = {metric: spread_text(metric, members[metric].astype(float)) for metric in first["metrics"]}
-        cells["simulated" if first["simulated"] else "measured", resolution, entrant] = spreads | {
-            "": str(len(members))
+def table_groups(runs: Sequence[store.Run]) -> list[list[store.Run]]:
+    """Runs that belong in one of the paper's tables, the fullest table first."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[*(run[key] for key in CONTEST if key != "resolution")].append(run)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def paper_table(runs: Sequence[store.Run], dataset: str, task: str) -> pd.DataFrame:
+    """Metrics down; source, resolution and embedder across. The runs are one of `table_groups`, or none."""
+    cells: dict[tuple[str, int, str], dict[str, str]] = defaultdict(dict)
+    entrants = [reading.embedder_title(run["embedder"], run["tags"]) for run in runs]
+    for (resolution, entrant), members in (
+        reading.as_frame(runs).assign(entrant=entrants).groupby(["resolution", "entrant"])
+    ):
+        column = cells["simulated" if runs[0]["simulated"] else "measured", resolution, entrant]
+        column |= {
+            names.title(metric): spread_text(metric, members[metric].astype(float)) for metric in runs[0]["metrics"]
         }
-    figures = published.published(first["dataset"], first["task"])
-    for row in figures[figures["resolution"].isin(frame["resolution"]) & with_published].itertuples():
-        doubt = " †" if (first["dataset"], row.resolution, row.embedder, row.metric) in published.INCONSISTENT else ""
-        column = cells.setdefault(("published", row.resolution, reading.embedder_title(row.embedder)), {})
-        column[row.metric] = names.written(row.metric, row.value) + doubt
-    table = pd.DataFrame(cells).reindex([*first["metrics"], ""]).fillna("")
-    table.index = pd.Index([names.title(metric) if metric else "Seeds" for metric in table.index], name="Metric")
-    table.columns.names = ["source", "resolution", "embedder"]
-    return table
+        column["Seeds"] = str(len(members))
+    for row in published.published(dataset, task).sort_values(["resolution", "embedder"], kind="stable").itertuples():
+        doubt = " †" * ((dataset, row.resolution, row.embedder, row.metric) in published.INCONSISTENT)
+        column = cells["published", row.resolution, reading.embedder_title(row.embedder)]
+        column[names.title(row.metric)] = names.written(row.metric, row.value) + doubt
+    metrics = pd.Index(list(dict.fromkeys(metric for column in cells.values() for metric in column)), name="Metric")
+    columns = pd.MultiIndex.from_tuples(list(cells), names=["source", "resolution", "embedder"])
+    return pd.DataFrame([[column.get(metric, "") for column in cells.values()] for metric in metrics], metrics, columns)
 
 
 def spread_text(metric: str, values: pd.Series) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from obsr_core.datasets.problems import Problem
+from obsr_core.datasets.splits import SIDE_NAMES, TEST, TRAIN
 from obsr_core.grid.cells import cells_to_xyz_m, distinct, find
 from obsr_core.grid.rings import adjacent
 
@@ -39,4 +40,33 @@ def audit(problem: Problem) -> Audit:
         int((find(train, adjacent(test)) >= 0).any(axis=1).sum()),
         nearest_m(train, test),
         float(np.abs(below[0] - below[1]).max()),
+    )
+
+
+@dataclass(frozen=True)
+class SplitReport:
+    """All that is shown of a split, without its paths. `classes` are places in CLASS_NAMES."""
+
+    audit: Audit
+    counts: dict[str, int]
+    train_labels: np.ndarray
+    test_labels: np.ndarray
+    cells: np.ndarray
+    classes: np.ndarray
+
+
+CLASS_NAMES = (*(name.capitalize() for name in SIDE_NAMES), "Train and test")
+
+
+def report(problem: Problem) -> SplitReport:
+    found = audit(problem)
+    if problem.has_trips:
+        cells = np.union1d(found.train_cells, found.test_cells)
+        classes = np.where(find(found.test_cells, cells) >= 0, TEST, TRAIN)
+    else:
+        cells, first = np.unique(problem.paths.values, return_index=True)
+        classes = problem.sides[first].astype(int)
+    classes[(find(found.train_cells, cells) >= 0) & (find(found.test_cells, cells) >= 0)] = len(SIDE_NAMES)
+    return SplitReport(
+        found, problem.counts(), problem.labels[problem.known], problem.labels[problem.test], cells, classes
     )

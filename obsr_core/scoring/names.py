@@ -13,6 +13,7 @@ _TITLES = {
     "haversine": ("Distance", "Mean great-circle (haversine) distance from the true cell over the first k steps"),
     "dtw": ("DTW", "Dynamic time warping distance, summed over the first k steps"),
 }
+_OF_PATHS = ("accuracy", "haversine", "dtw")
 
 
 def title(metric: str) -> str:
@@ -22,6 +23,11 @@ def title(metric: str) -> str:
 
 def meaning(metric: str) -> str:
     return _TITLES[metric.partition("@")[0]][1]
+
+
+def glossary(task: str) -> dict[str, str]:
+    """The abbreviations of a task's metrics, spelled out."""
+    return {short: long for name, (short, long) in _TITLES.items() if (name in _OF_PATHS) == (task == "hmp")}
 
 
 def higher_is_better(metric: str) -> bool:

@@ -5,15 +5,20 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from obsr_core.datasets.catalogue import TASK_TITLES
 from obsr_core.errors import ObsrError
 from obsr_core.models.registry import models_for
+from obsr_core.runs import reading
+from obsr_core.runs.store import Run
 from obsr_core.scoring import names
 from obsr_core.spreadsheets import to_csv
+from obsr_core.viz.colours import escape_html
 
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "²": r"$^2$", "†": r"\dag{}", "·": r"$\cdot$", "[": "{[}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "²": r"$^2$", "†": r"\dag{}",
+    "·": r"$\cdot$", "[": "{[}",
 }  # fmt: skip
 
 
@@ -22,7 +27,7 @@ def escape_markdown(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
 
 
-def _variant(row: pd.Series) -> str:
+def _variant(row: pd.Series | Run) -> str:
     usual = models_for(row["task"]).get(row["model"])
     parts = [row["model"]]
     if usual and pd.notna(row["epochs"]) and row["epochs"] != usual.epochs:
@@ -56,6 +61,69 @@ def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def group_title(run: Run) -> str:
+    """Tells one of the paper's tables from the others of its dataset."""
+    blocks = f" ({run['block_levels']} up)" if run["block_levels"] else ""
+    cap = f"at most {run['max_trips']:,} trips" if run["max_trips"] and not run["capped"] else None
+    return " · ".join(
+        filter(None, [TASK_TITLES[run["task"]], _variant(run), cap, f"{run['split']} split{blocks}", run["city"]])
+    )
+
+
+def unit_note(run: Run) -> str:
+    if run["task"] == "hmp":
+        return "Distances are in metres."
+    return f"The target is: {run['target']}" + (f", in {run['unit']}." if run["unit"] else ".")
+
+
+def interval_text(run: Run, metric: str) -> str:
+    edges = " to ".join(names.written(metric, edge) for edge in run["intervals"][metric] or ())
+    return edges or run["undefined"].get(metric, "too few blocks or trips")
+
+
+def score_table(run: Run) -> pd.DataFrame:
+    """Every metric with its interval and floors."""
+
+    def written(metrics: dict[str, float | None]) -> list[str]:
+        return [names.written(metric, metrics[metric], run["unit"]) for metric in run["metrics"]]
+
+    floors = {
+        f"Floor: {reading.model_title(run['task'], name)}": written(floor["metrics"])
+        for name, floor in run["floors"].items()
+        if name != run["model"]
+    }
+    intervals = [interval_text(run, metric) for metric in run["metrics"]]
+    own = {
+        "Metric": list(map(names.title, run["metrics"])),
+        "Score": written(run["metrics"]),
+        "95% interval": intervals,
+    }
+    return pd.DataFrame(own | floors)
+
+
+def city_table(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"City": city} | {names.title(metric): names.written(metric, value) for metric, value in metrics.items()}
+        for city, metrics in run["by_city"].items()
+    )
+
+
+def grouped_html(table: pd.DataFrame) -> str:
+    """One source of a paper table, with a block for each resolution, since twelve columns do not fit a screen."""
+    blocks = []
+    for resolution in table.columns.unique("resolution"):
+        part = table[resolution].loc[lambda frame: (frame != "").any(axis=1)]
+        head = "".join(f"<th>{escape_html(name)}</th>" for name in [f"Resolution {resolution}", *part.columns])
+        rows = ("".join(f"<td>{escape_html(text)}</td>" for text in row) for row in part.itertuples())
+        blocks.append(f'<table class="obsr-table"><tr>{head}</tr><tr>{"</tr><tr>".join(rows)}</tr></table>')
+    return "".join(blocks)
+
+
+def flat_paper_table(table: pd.DataFrame) -> pd.DataFrame:
+    names = [f"{embedder}, res. {resolution} ({source})" for source, resolution, embedder in table.columns]
+    return table.set_axis(names, axis=1).reset_index()
 
 
 def to_markdown(table: pd.DataFrame) -> str:

@@ -1,0 +1,86 @@
+"""Questions that people ask of a dataset while they look at it. DuckDB does the filtering."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from obsr_core.datasets.filters import EVERYTHING, Filter
+from obsr_core.datasets.store import Dataset
+from obsr_core.grid.cells import cells_to_polygons, latlon_to_cells, parents, resolutions_of
+from obsr_core.grid.rings import with_margin
+
+MOST_CATEGORIES = 500
+
+
+def categories(dataset: Dataset) -> list[str]:
+    """The commonest first."""
+    sql = "SELECT category FROM data WHERE category IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?"
+    return dataset.query(sql, [MOST_CATEGORIES])[0].to_pylist()
+
+
+def timing(dataset: Dataset, where: Filter = EVERYTHING) -> pd.DataFrame:
+    """Rows by month, weekday (Monday is 0) and hour of the local clock."""
+    condition, parameters = where.sql()
+    sql = f"""
+        SELECT date_trunc('month', time) AS month, isodow(time) - 1 AS weekday, hour(time) AS hour, count(*) AS count
+        FROM data WHERE time IS NOT NULL AND {condition} GROUP BY ALL
+    """
+    return dataset.query(sql, parameters).to_pandas()
+
+
+def count_rows(dataset: Dataset, where: Filter = EVERYTHING) -> int:
+    condition, parameters = where.sql()
+    return dataset.query(f"SELECT count(*) FROM data WHERE {condition}", parameters)[0][0].as_py()
+
+
+def sample(dataset: Dataset, most: int, where: Filter = EVERYTHING) -> pa.Table:
+    """Points or trips, the same ones each time."""
+    condition, parameters = where.sql()
+    key, columns = ("id", "id, duration_s, length_m") if dataset.has_trips else ("lat, lon, time, value", "value")
+    # Thinning first spares the sort from holding every trip's fixes.
+    every = max(1, count_rows(dataset, where) // (2 * most))
+    sql = f"""
+        SELECT lat, lon, time, category, {columns} FROM data
+        WHERE {condition} AND hash({key}) % ? = 0 ORDER BY hash({key}), lat, lon LIMIT ?
+    """
+    return dataset.query(sql, [*parameters, every, most])
+
+
+def trip_measures(dataset: Dataset, where: Filter = EVERYTHING) -> pd.DataFrame:
+    condition, parameters = where.sql()
+    return dataset.query(f"SELECT duration_s, length_m FROM data WHERE {condition}", parameters).to_pandas()
+
+
+def trip_track(dataset: Dataset, trip: str) -> np.ndarray | None:
+    """A trip's GPS fixes as rows of longitude and latitude."""
+    found = dataset.query("SELECT lon, lat FROM data WHERE id = ? LIMIT 1", [trip])
+    return np.column_stack([column[0].values.to_numpy() for column in found]) if len(found) else None
+
+
+def points_in_cell(dataset: Dataset, cell: np.uint64, resolution: int, where: Filter = EVERYTHING) -> pd.DataFrame:
+    """The points behind a cell of a map, under the columns' own names. The map may be coarser than `resolution`."""
+    cells = np.array([cell], np.uint64)
+    west, south, east, north = shapely.total_bounds(cells_to_polygons(with_margin(cells, 1)))
+    condition, parameters = where.sql()
+    sql = f"SELECT * FROM data WHERE lon BETWEEN ? AND ? AND lat BETWEEN ? AND ? AND {condition}"
+    near = dataset.query(sql, [west, east, south, north, *parameters]).to_pandas()
+    if len(near):
+        found = latlon_to_cells(near["lat"].to_numpy(), near["lon"].to_numpy(), resolution)
+        near = near[parents(found, int(resolutions_of(cells)[0])) == cell]
+    named = dataset.record["columns"]
+    titles = {role: named[column] for role, column in _ROLE_OF_COLUMN.items() if column in named}
+    titles |= {"lat": "latitude", "lon": "longitude"}
+    titles |= {f"a{place}": name for place, name in enumerate(dataset.record["attributes"])}
+    shown = {key: title for key, title in titles.items() if key in near}
+    return near[list(shown)].set_axis(_told_apart(list(shown.values())), axis=1).reset_index(drop=True)
+
+
+_ROLE_OF_COLUMN = {"value": "target", "time": "time", "category": "category", "city": "city"}
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    repeats = pd.Series(names).groupby(names).cumcount()
+    return [f"{name} ({repeat + 1})" if repeat else name for name, repeat in zip(names, repeats, strict=True)]

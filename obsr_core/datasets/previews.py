@@ -1,0 +1,75 @@
+"""A look at files before they are imported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from obsr_core import workspace
+from obsr_core.datasets.catalogue import CATALOGUE
+from obsr_core.datasets.importing import read_options
+from obsr_core.errors import ObsrError
+from obsr_core.grid.sphere import usable
+from obsr_core.readers import formats
+from obsr_core.readers.columns import ROLES, guess, header_hints
+from obsr_core.readers.files import gather
+from obsr_core.readers.options import Layout
+from obsr_core.readers.rows import RowReader
+
+MOST_POINTS = 5000
+# Paths with their times of change, so that a file that was mended is read again.
+Stamps = Sequence[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: list[str]
+    guesses: dict[str, str]
+
+
+@dataclass(frozen=True)
+class FirstRows:
+    points: pa.Table
+    are_trips: bool
+    notes: list[str]
+
+
+def stamps(paths: Sequence[Path]) -> Stamps:
+    return [(str(path), path.stat().st_mtime_ns if path.exists() else 0) for path in paths]
+
+
+def header(files: Stamps, given: dict[str, Any]) -> Header:
+    """The first file's columns, and the role that each seems to have."""
+    options = read_options("", given)
+    with workspace.scratch() as scratch:
+        first = gather([Path(path) for path, _ in files], formats.SUFFIXES, scratch)[0]
+        table = formats.open_table(first, header_hints(options, Layout()), scratch, options)
+    places = {role: guess(table, role) for role in ROLES}
+    if table.geometry is not None:
+        places |= {"geometry": table.geometry, "lat": None, "lon": None}
+    elif None not in (places["lat"], places["lon"]):
+        places["geometry"] = None
+    if places["time"] is None:
+        places["id"] = None
+    if places["id"] is not None:
+        places["target"] = None
+    return Header(table.columns, {role: table.columns[place] for role, place in places.items() if place is not None})
+
+
+def first_rows(name: str, files: Stamps, given: dict[str, Any]) -> FirstRows:
+    """A sample of the first batch, read as the import will read it."""
+    layout = CATALOGUE[name].layout if workspace.checked_name(name) in CATALOGUE else Layout()
+    with workspace.scratch() as scratch:
+        reader = RowReader([Path(path) for path, _ in files], read_options(name, given), layout, scratch)
+        for rows in reader:
+            if len(placed := np.flatnonzero(usable(rows.lat.values, rows.lon))):
+                picks = placed[:: -(-len(placed) // MOST_POINTS)]
+                value = pa.array(rows.value[rows.lat.owners[picks]], from_pandas=True)
+                points = pa.table({"lat": rows.lat.values[picks], "lon": rows.lon[picks], "value": value})
+                return FirstRows(points, reader.trajectories, reader.report.notes)
+    raise ObsrError("No row has a usable position. Check the coordinate columns.")

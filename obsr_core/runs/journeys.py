@@ -1,0 +1,100 @@
+"""A stored trajectory run, trip by trip."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from obsr_core.datasets.trips import HORIZON
+from obsr_core.grid.cells import parents, resolutions_of
+from obsr_core.grid.directions import DIRECTIONS
+from obsr_core.grid.ragged import Ragged
+from obsr_core.runs.store import Run
+from obsr_core.scoring.metrics import sequence_terms
+
+ORDERS = ("Worst", "Best", "Typical", "Longest", "Id")
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """One test trip under one run. `neighbours` and `probabilities` have a row for each predicted step."""
+
+    history: np.ndarray
+    truth: np.ndarray
+    prediction: np.ndarray
+    neighbours: np.ndarray
+    probabilities: np.ndarray
+
+    @property
+    def first_miss(self) -> int | None:
+        """Counted from 1."""
+        wrong = np.flatnonzero(self.prediction != self.truth[: len(self.prediction)])
+        return int(wrong[0]) + 1 if len(wrong) else None
+
+    def move_to(self, cell: np.uint64, step: int) -> int | None:
+        """The direction that reaches a cell at a step, from where the model then stood."""
+        found = np.flatnonzero(self.neighbours[step - 1] == cell)
+        return int(found[0]) if len(found) else None
+
+
+class Journeys:
+    """`trips` has a row for each test trip, with its `error`: metres over ten steps, or seconds."""
+
+    def __init__(self, run: Run) -> None:
+        self._table = table = run.predictions()
+        self.trips = pd.DataFrame({"id": table["id"].to_pandas()})
+        if run["task"] == "tte":
+            self._paths = Ragged.from_arrow(table["path"])
+            truth, prediction = table["truth"].to_numpy(), table["prediction"].to_numpy()
+            columns = {"truth": truth, "prediction": prediction, "error": np.abs(prediction - truth)}
+            self.trips = self.trips.assign(cells=self._paths.lengths, **columns)
+            return
+        self._paths, truth, prediction = (Ragged.from_arrow(table[name]) for name in ("history", "truth", "prediction"))
+        terms = sequence_terms(truth, prediction, (HORIZON,)).columns
+        self.trips = self.trips.assign(
+            cells=self._paths.lengths + truth.lengths,
+            steps=np.minimum(truth.lengths, HORIZON),
+            error=terms[f"haversine@{HORIZON}"],
+            accuracy=terms[f"accuracy@{HORIZON}"],
+            dtw=terms[f"dtw@{HORIZON}"],
+            last_known=self._paths.last,
+        )
+
+    def row_of(self, trip: str | None) -> int | None:
+        row = pc.index(self._table["id"], trip).as_py() if trip else -1
+        return None if row < 0 else row
+
+    def ordered(self, order: str, containing: str = "", start: np.uint64 | None = None) -> pd.DataFrame:
+        """`start` keeps the trips whose history ends in that cell, which may be a coarser one."""
+        trips = self.trips[self.trips["id"].str.contains(containing, regex=False)] if containing else self.trips
+        if start is not None:
+            resolution = int(resolutions_of(np.array([start]))[0])
+            trips = trips[parents(trips["last_known"].to_numpy(), resolution) == start]
+        error = trips["error"]
+        keys = {
+            "Worst": lambda: -error,
+            # Among perfect predictions, the long ones say most.
+            "Best": lambda: error - 1e-9 * trips["cells"],
+            "Typical": lambda: (error - self.trips["error"].median()).abs(),
+            "Longest": lambda: -trips["cells"],
+            "Id": lambda: trips["id"],
+        }
+        return trips.loc[keys[order]().sort_values(kind="stable").index]
+
+    def path(self, row: int) -> np.ndarray:
+        """What the model was shown of a trip."""
+        return self._paths[row]
+
+    def continuation(self, row: int) -> Continuation:
+        cells = (np.array(self._table[name][row].as_py(), np.uint64) for name in ("truth", "prediction", "neighbours"))
+        chances = np.array(self._table["probabilities"][row].as_py(), float)
+        return Continuation(self._paths[row], *cells, chances)  # type: ignore[call-arg]
+
+    def confusion(self) -> np.ndarray:
+        """First moves: true down, predicted across. The last column counts jumps to a cell that is no neighbour."""
+        true, predicted = (self._table[name].to_numpy().astype(int) for name in ("true_move", "predicted_move"))
+        size = DIRECTIONS + 1
+        return np.bincount(true * size + predicted, minlength=size**2).reshape(size, size)[:DIRECTIONS]

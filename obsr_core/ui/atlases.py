@@ -1,0 +1,151 @@
+"""The parts of the Embeddings page."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from obsr_core.embedders.atlas import MOST_PROJECTED, Atlas, telling_tags
+from obsr_core.features.store import find_features
+from obsr_core.grid.cells import cells_to_hex, distance_m, find, hex_to_cells
+from obsr_core.runs import embedding, reading
+from obsr_core.runs.spec import RunSpec
+from obsr_core.ui import address, exploring, jobs, maps, memo, regions, uploads, widgets
+from obsr_core.ui.view import View
+from obsr_core.viz import cell_maps, charts, colours
+from obsr_core.viz.boards import escape_markdown
+from obsr_core.viz.cell_maps import CellValues
+from obsr_core.viz.pictures import Extent, Picture
+
+SIMILARITY = "Cosine similarity"
+_MOST_SIMILAR = 15
+
+
+def upload(view: View) -> None:
+    st.caption(
+        "A Parquet or CSV file with a column of H3 cells and a number column for each dimension, such as SRAI's "
+        f"output. `obsr cells {view.name} --out cells.csv` lists the cells that need a vector."
+    )
+    file = st.file_uploader("Embedding", ["parquet", "csv", "tsv", "gz", "xlsx"], key=f"embedding-{view.name}")
+    if file and st.button("Add this embedding", type="primary"):
+        with uploads.on_disk([file]) as paths:
+            spec = embedding.with_source(RunSpec(view.name, city=view.city), None, str(paths[0]))
+        address.put(embedder=f"own:{spec.embedding}", resolution=spec.resolution, **dict.fromkeys(address.OF_A_RUN))
+        st.rerun()
+
+
+def load(view: View, spec: RunSpec) -> tuple[Atlas, str] | None:
+    """The atlas and its key. A page never trains, so vectors that need fitting come from a job."""
+    spec = embedding.for_embedding(view.dataset, spec)
+    if embedding.needs_fitting(view.dataset, spec):
+        title = reading.embedder_title(spec.embedder, spec.tags)
+        st.info(f"{escape_markdown(title)} has not been fitted to these cells yet. That takes seconds to minutes.")
+        if st.button("Fit it now", type="primary"):
+            jobs.start(f"Fitting {title}", embedding.embed_job, **asdict(spec))
+        return None
+    key = embedding.embedding_key(view.dataset, spec)
+    for warning in embedding.check_coverage(view.dataset, spec)[1]:
+        st.warning(escape_markdown(warning.replace("They got", "In a run, they get")))
+    return memo.atlas(key, view.dataset, view.city, spec), key
+
+
+def chosen_row(atlas: Atlas) -> int | None:
+    """On a coarsened map, the first cell within the clicked one."""
+    cell = address.get_cell()
+    rows = [] if cell is None else np.flatnonzero(CellValues(atlas.cells, {}).inside(cell))
+    return int(rows[0]) if len(rows) else None
+
+
+def by_components(atlas: Atlas, title: str) -> tuple[Picture, np.ndarray]:
+    """A map, and each cell's colour on it."""
+    extent = Extent.of_cells(atlas.cells)
+    picture = cell_maps.component_map(
+        f"Components, {title}", atlas.cells, atlas.components, atlas.variance_shares, extent
+    )
+    return picture, cell_maps.component_colours(atlas.components)
+
+
+def by_clusters(atlas: Atlas, title: str, clusters: np.ndarray) -> tuple[Picture, np.ndarray]:
+    key = [(f"Cluster {number}", colour) for number, colour in enumerate(colours.SERIES, 1)]
+    picture = cell_maps.class_map(f"Clusters, {title}", atlas.cells, clusters, key, Extent.of_cells(atlas.cells))
+    return picture, np.array(colours.SERIES)[clusters]
+
+
+def by_similarity(atlas: Atlas, title: str, similarity: np.ndarray) -> tuple[Picture, np.ndarray]:
+    scale = colours.sequential(f"{SIMILARITY} to the chosen cell", similarity)
+    values, extent = CellValues(atlas.cells, {SIMILARITY: similarity}), Extent.of_cells(atlas.cells)
+    picture = cell_maps.choropleth(f"Similar places, {title}", values, SIMILARITY, scale, extent)
+    nearest = atlas.cells[np.argsort(-similarity)[: _MOST_SIMILAR + 1]]
+    return cell_maps.with_marks(picture, nearest, "similar", colours.RED, 2), scale.colours(similarity)
+
+
+def _projection_key(key: str) -> str:
+    return f"projection-{key}"
+
+
+def show_map(view: View, picture: Picture, atlas: Atlas, key: str, row: int | None) -> None:
+    boxed = hex_to_cells(widgets.selected_dots(_projection_key(key)))
+    if len(boxed) > 1:
+        picture = cell_maps.with_marks(picture, boxed, "boxed", maps.ink(), 1.5)
+    if row is not None:
+        picture = cell_maps.with_marks(picture, atlas.cells[row : row + 1], "chosen", maps.ink(), 3)
+    maps.show(picture, view.name, "atlas", 0.58, 460, maps.select_cell)
+
+
+def show_projection(atlas: Atlas, key: str, fills: np.ndarray, row: int | None) -> None:
+    if widgets.tabs(["Principal components", "t-SNE"], "projection") == "t-SNE":
+        with st.spinner("Laying out the cells"):
+            rows, points, titles = atlas.sample(MOST_PROJECTED), atlas.tsne, ("t-SNE 1", "t-SNE 2")
+    else:
+        rows = charts.dots_to_draw(len(atlas.cells), None if row is None else np.array([row]))
+        points, titles = atlas.components[rows], ("Component 1", "Component 2")
+    ids = cells_to_hex(atlas.cells[rows]).to_pylist()
+    scatter = charts.linked_scatter(points[:, 0], points[:, 1], ids, titles, rows == row, fills[rows])
+    widgets.chart(scatter.update_layout(height=410), _projection_key(key), regions.select_single_cell)
+    st.caption(f"{len(rows):,} of {len(atlas.cells):,} cells. Click a dot or drag a box to find them on the map.")
+
+
+def _targets(view: View, cells: np.ndarray) -> np.ndarray:
+    targets = memo.occupied(view.dataset, view.resolution, view.where)
+    return targets.values[find(targets.cells, cells)]
+
+
+def cluster_table(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
+    sizes, target = np.bincount(clusters), exploring.target_title(view.dataset)
+    table = pd.DataFrame({"Cluster": np.arange(1, len(sizes) + 1), "Cells": sizes})
+    table[target] = (np.bincount(clusters, _targets(view, atlas.cells)) / sizes).round(1)
+    if features := find_features(view.name):
+        counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
+        telling = telling_tags(counts.of(atlas.cells), counts.tags, clusters)
+        table["What sets it apart (share of its cells vs the others')"] = telling
+    else:
+        table["What sets it apart (standard deviations from the mean)"] = atlas.telling_dimensions(clusters)
+    for line in table.to_dict("records"):
+        number, cells, mean, telling_text = line.values()
+        key = colours.Key(
+            "", [(f"Cluster {number}: {cells:,} cells · {target}: {mean:,.1f}", colours.SERIES[number - 1])]
+        )
+        st.html(f"{key.html()}<small>{colours.escape_html(telling_text or 'No tag stands out.')}</small>")
+    st.caption(f"{table.columns[-1]}.")
+
+
+def similar_table(view: View, atlas: Atlas, row: int, similarity: np.ndarray) -> None:
+    order = np.argsort(-similarity, kind="stable")
+    rows = np.append(row, order[order != row][:_MOST_SIMILAR])
+    cells = atlas.cells[rows]
+    table = CellValues(cells, {SIMILARITY: similarity[rows].astype(float).round(3)}).table()
+    table["Distance (km)"] = (distance_m(cells, cells[:1]) / 1000).round(1)
+    table[exploring.target_title(view.dataset)] = _targets(view, cells).round(1)
+    if features := find_features(view.name):
+        counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
+        table["Main map features"] = [
+            ", ".join(counts.tags[place] for place in np.argsort(-line)[:3] if line[place])
+            for line in counts.of(cells).toarray()
+        ]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**Places most like {cells[0]:x}**, which is the first row", width="stretch")
+        st.button("Clear", on_click=maps.select_cell, args=[None], type="tertiary", icon=":material/close:")
+    st.dataframe(table, hide_index=True)

@@ -1,0 +1,191 @@
+"""The parts of the Leaderboard page."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import streamlit as st
+
+from obsr_core import limits
+from obsr_core.datasets.catalogue import TASK_TITLES
+from obsr_core.embedders.registry import embedders
+from obsr_core.features.store import find_features
+from obsr_core.models.registry import models_for
+from obsr_core.runs import bundles, leaderboard, submissions, sweeps
+from obsr_core.runs.spec import RunSpec
+from obsr_core.runs.store import Run
+from obsr_core.scoring import names, published
+from obsr_core.ui import address, jobs, run_form, scores, uploads, widgets
+from obsr_core.ui.view import View, at_run, result_page
+from obsr_core.viz import boards, score_charts
+from obsr_core.viz.boards import escape_markdown
+
+_MOST_LISTED = 30
+
+
+def _start_sweep(specs: Sequence[RunSpec]) -> None:
+    jobs.start(f"Sweep of {len(specs)} runs", sweeps.sweep_job, specs=[asdict(spec) for spec in specs])
+
+
+def problems(view: View) -> None:
+    for problem in view.damaged_runs[:_MOST_LISTED]:
+        st.warning(escape_markdown(f"A run was skipped. {problem}"))
+    job = jobs.last_ended()
+    for failure in (job.result or {}).get("failed", [])[:_MOST_LISTED] if job else ():
+        st.error(escape_markdown(f"{failure['command']} failed: {failure['error']}"))
+
+
+def paper_tables(view: View) -> None:
+    groups = leaderboard.table_groups(leaderboard.current(view.runs))
+    if groups:
+        titles = {boards.group_title(runs[0]): runs for runs in groups}
+        runs = titles[address.choice(st.selectbox, "Task, model and split", "table", list(titles))]
+        task = runs[0]["task"]
+        st.subheader(f"Measured here{' on simulated data' * runs[0]['simulated']}", anchor=False)
+        st.caption(f"Mean ± standard deviation over seeds. {escape_markdown(boards.unit_note(runs[0]))}")
+    else:
+        st.info("This dataset has no runs yet. A sweep fills its table.")
+        runs, task = [], address.get("task") if address.get("task") in view.dataset.tasks else view.dataset.tasks[0]
+    tables = leaderboard.paper_table(runs, view.name, task)
+    for source in tables.columns.unique("source"):
+        if source == "published":
+            st.subheader("Published in the paper", anchor=False)
+            st.caption(
+                "From the authors' own splits, map extracts and years of data, so they are never ranked with ours. "
+                "† marks a mean squared error that disagrees with its root."
+            )
+        st.html(boards.grouped_html(tables[source]))
+    if not tables.empty:
+        st.caption(" · ".join(f"{name}: {meaning}" for name, meaning in names.glossary(task).items()))
+        widgets.table_downloads(boards.flat_paper_table(tables), f"{view.name}_{task}")
+    if view.stored:
+        with st.expander("Fill the table with a sweep", expanded=not groups):
+            _sweep_form(view, task)
+
+
+def _sweep_form(view: View, task: str) -> None:
+    has_map, models = find_features(view.name) is not None, models_for(task)
+    usable = {name: entry.title for name, entry in embedders().items() if has_map or not entry.needs_map}
+    usual = [name for name in (*published.EMBEDDERS, "location") if name in usable]
+    left, right = st.columns([3, 2])
+    chosen = left.multiselect("Embedders", list(usable), usual, format_func=usable.__getitem__)
+    resolutions = right.multiselect("Resolutions", list(limits.RESOLUTIONS), [view.resolution])
+    trained = left.multiselect("Models", list(models), list(models)[:1], format_func=lambda name: models[name].title)
+    seeds = right.number_input("Seeds", 1, 20, 3)
+    with st.container(horizontal=True):
+        base = replace(
+            run_form.choose_split(view, "sweep-"), task=task, tags=run_form.choose_tags(view.dataset, "sweep-tags")
+        )
+    first = base.seed
+    specs = sweeps.grid(base, embedder=chosen, model=trained, resolution=resolutions, seed=range(first, first + seeds))
+    if st.button(f"Start {len(specs)} runs", type="primary", disabled=not (chosen and trained and resolutions)):
+        _start_sweep(specs)
+    st.caption(f"{TASK_TITLES[task]}. Runs that are stored already are skipped.")
+
+
+def ranking(runs: Sequence[Run]) -> None:
+    ranks, standings = leaderboard.ranking(runs), leaderboard.standings(runs)
+    st.subheader("Embedders across all datasets", anchor=False)
+    st.caption(
+        "Two embedders duel wherever they share data, task, resolution, split and model. The better mean over their "
+        "common seeds wins. To see whether one gap is real, use Compare two runs."
+    )
+    if ranks.empty:
+        st.info("No two embedders have met yet. Run a second one with the same model, split and seed.")
+    else:
+        won = st.column_config.ProgressColumn("Duels won", format="percent", min_value=0, max_value=1)
+        titles = {"entrant": "Embedder", "win_rate": won, "duels": "Duels", "contests": "Contests"}
+        st.dataframe(ranks, column_config=titles, hide_index=True)
+    if missing := leaderboard.missing(runs):
+        with st.expander(f"{len(missing)} runs are missing for every embedder to meet every other"):
+            if st.button(f"Run the {len(missing)} missing", type="primary"):
+                _start_sweep(missing)
+            st.code("\n".join(spec.command() for spec in missing[:_MOST_LISTED]), "bash")
+    st.subheader("Every contest", anchor=False)
+    st.dataframe(boards.readable_standings(standings), hide_index=True)
+    widgets.table_downloads(standings, "leaderboard", boards.export_standings)
+
+
+def costs(view: View) -> None:
+    contests = {
+        f"{boards.group_title(runs[0])} · res. {resolution}": members
+        for runs in leaderboard.table_groups(leaderboard.current(view.runs))
+        for resolution in sorted({run["resolution"] for run in runs})
+        if (members := [run for run in runs if run["resolution"] == resolution and run["embedder"]])
+    }
+    if not contests:
+        st.info("No run on this dataset uses an embedding yet. Start one in the sidebar.")
+        return
+    standings = leaderboard.standings(contests[address.choice(st.selectbox, "Contest", "contest", list(contests))])
+    for side, (cost, title) in zip(
+        st.columns(2), [("seconds", "Seconds for a run"), ("dimensions", "Dimensions")], strict=True
+    ):
+        with side:
+            widgets.chart(score_charts.cost_and_score(standings, cost, title), cost)
+    st.caption(
+        "Bars are standard deviations over seeds. Time is the slowest seed's, since later runs reuse cached work."
+    )
+
+
+def duel(view: View) -> None:
+    if (run := scores.choose_run(view)) is None:
+        return
+    if not (others := scores.rivals_of(run, view)):
+        st.info("No other run shares this run's test set. Start one in the sidebar with the same split and seed.")
+        return
+    rival = others[
+        address.choice(
+            st.selectbox, "Against", "versus", list(others), format_func=lambda key: scores.label(others[key])
+        )
+    ]
+    for metric in names.main_metrics(run["task"]):
+        scores.comparisons(run, [rival], metric)
+    st.caption(
+        "Both runs are scored on the same bootstrap resamples of spatial blocks or trips. That covers the luck of the "
+        "test set, not the luck of training: for that, compare several seeds under Tables."
+    )
+    st.page_link(
+        result_page(run),
+        label="See them on the map",
+        icon=":material/map:",
+        query_params=at_run(run) | {"versus": rival.id, "tab": "Compare"},
+    )
+
+
+def share(view: View) -> None:
+    out_side, in_side = st.columns(2, border=True)
+    with out_side:
+        st.markdown("**Send runs to a colleague**")
+        everything = st.toggle("All datasets")
+        runs = view.all_runs if everything else view.runs
+
+        def packed() -> bytes:
+            bundles.write_bundle(runs, file := io.BytesIO())
+            return file.getvalue()
+
+        st.download_button(f"Bundle {len(runs)} runs", packed, "obsr_runs.zip", on_click="ignore", disabled=not runs)
+        st.caption("A bundle holds the test side's labels and paths. Check that their licence lets you pass them on.")
+    with in_side:
+        st.markdown("**Merge a colleague's runs**")
+        if (file := st.file_uploader("Bundle", "zip", label_visibility="collapsed")) and st.button("Merge"):
+            outcome = bundles.merge_bundle(file, file.name)
+            st.success(f"Added {len(outcome['added'])} runs; {len(outcome['already_here'])} were here already.")
+    if view.stored:
+        with st.container(border=True):
+            _submission(view)
+
+
+def _submission(view: View) -> None:
+    st.markdown(f"**Score predictions made elsewhere** on {view.title}")
+    st.caption(
+        "Columns `id` and `prediction`, for the test side of the split. The Splits page has that split as a file."
+    )
+    with st.container(horizontal=True):
+        spec = run_form.choose_split(view, "submission-")
+    file = st.file_uploader("Predictions", ["csv", "tsv", "parquet", "xlsx", "gz"], label_visibility="collapsed")
+    if file and st.button("Score them"):
+        with uploads.on_disk([file]) as paths:
+            run = submissions.score_file(spec, paths[0])
+        st.switch_page(result_page(run), query_params=at_run(run))

@@ -1,0 +1,196 @@
+"""The parts of the Data page."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+from zoneinfo import available_timezones
+
+import pandas as pd
+import streamlit as st
+
+from obsr_core import limits, workspace
+from obsr_core.datasets import importing, previews, store
+from obsr_core.datasets.catalogue import CATALOGUE
+from obsr_core.features.store import find_features
+from obsr_core.jobs import queue
+from obsr_core.readers.options import ReadOptions
+from obsr_core.runs import downloading, preparing
+from obsr_core.sources.paper import SOURCES
+from obsr_core.ui import address, jobs, maps, memo, uploads
+from obsr_core.ui.shell import explained
+from obsr_core.ui.view import View, is_local, link
+from obsr_core.viz import cell_maps
+from obsr_core.viz.boards import escape_markdown
+
+_OWN_LAYOUT = "My own data"
+_ROLES = {
+    "lat": "Latitude or y",
+    "lon": "Longitude or x",
+    "geometry": "Or a geometry",
+    "time": "Time",
+    "target": "Value to predict",
+    "id": "Trip id",
+    "category": "Category",
+    "city": "City",
+}
+_HELP = {"target": "With none, points are counted.", "id": "With one, the rows are GPS fixes of trips."}
+_read_header, _read_rows = memo.kept(4)(previews.header), memo.kept(4)(previews.first_rows)
+
+
+def last_report() -> None:
+    job = jobs.last_ended()
+    if not job or not job.result or "dropped" not in job.result:
+        return
+    report = job.result
+    if "coverage" in report:
+        done = f"Attached {report['features']:,} features to {report['name']}. They cover {report['coverage']:.0%} of its cells."
+    else:
+        kept = f"{report['trips']:,} trips" if report["trips"] else f"{report['rows']:,} points"
+        done = f"Imported {report['name']}: {kept}."
+    lines = [done, *(f"Dropped {count:,} {reason}." for reason, count in report["dropped"].items()), *report["notes"]]
+    st.success("  \n".join(map(escape_markdown, lines)))
+    link("Explore", "See its map", address.on_dataset(report["name"]))
+
+
+def _files(key: str, formats: str) -> list[Path]:
+    files = st.file_uploader(formats, accept_multiple_files=True, key=f"{key}-files", max_upload_size=limits.UPLOAD_MB)
+    typed = st.text_input("Or a file or folder on this machine", key=f"{key}-path") if is_local() else ""
+    if files:
+        return uploads.kept_for_a_day(files)
+    return [Path(text).expanduser()] if (text := typed.strip().strip("\"'")) else []
+
+
+def _reading_options() -> dict[str, Any]:
+    usual, (left, middle, right) = ReadOptions(), st.columns(3)
+    unset: dict[str, Any] = {"index": None, "placeholder": "From the file"}
+    given = {
+        "crs": left.text_input("Coordinate system (--crs)", placeholder="Such as EPSG:3857"),
+        "timezone": middle.selectbox("Time zone (--timezone)", sorted(available_timezones()), **unset),
+        "date_order": right.selectbox("Date order (--date-order)", ["dmy", "mdy"], **unset),
+        "decimal": left.selectbox("Decimal mark (--decimal)", [".", ","], **unset),
+        "encoding": middle.text_input("Text encoding (--encoding)", placeholder="Such as cp1250"),
+        "layer": right.text_input("Sheet or layer (--layer)"),
+        "trim": left.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
+        "cut_gaps": middle.number_input("Cut trips at gaps of (minutes)", 0.1, value=None),
+        "cut_stops": right.number_input("Cut trips at stops of (minutes)", 0.1, value=None),
+        "max_speed": left.number_input("Highest speed (km/h)", 1.0, value=None, placeholder=f"{usual.max_speed:g}"),
+        "max_leap": middle.number_input("Longest leap (km)", 0.1, value=None, placeholder=f"{usual.max_leap:g}"),
+        "keep_strays": right.checkbox("Keep far strays (--keep-strays)"),
+    }
+    return {name: value for name, value in given.items() if value}
+
+
+def _column_choices(header: previews.Header) -> dict[str, str]:
+    sides, chosen = st.columns(4), {}
+    for place, (role, label) in enumerate(_ROLES.items()):
+        guess = header.columns.index(header.guesses[role]) if role in header.guesses else None
+        key = f"{role}-{workspace.fingerprint(header.columns)}"
+        chosen[role] = sides[place % 4].selectbox(
+            label,
+            [None, *header.columns],
+            0 if guess is None else guess + 1,
+            lambda name: name or "(none)",
+            key,
+            _HELP.get(role),
+        )
+    return {role: column for role, column in chosen.items() if column}
+
+
+def import_form() -> None:
+    paths = _files("import", "CSV, Excel, Parquet, GeoJSON, GeoPackage, zipped shapefile or GPX")
+    if not paths:
+        return
+    stamps, (left, right) = previews.stamps(paths), st.columns(2)
+    titles = {_OWN_LAYOUT: _OWN_LAYOUT} | {name: f"The paper's: {CATALOGUE[name].title}" for name in SOURCES}
+    layout = left.selectbox("What is it?", list(titles), format_func=titles.__getitem__)
+    own, suggestion = layout == _OWN_LAYOUT, workspace.suggested_name(paths[0].name.split(".")[0])
+    name = right.text_input("Name", suggestion if own else layout, disabled=not own).strip()
+    columns_place = st.container()
+    with st.expander("More options"):
+        given = _reading_options()
+    if own:
+        with columns_place:
+            given |= _column_choices(_read_header(stamps, given))
+    rows = _read_rows(name, stamps, given)
+    exists = store.exists(name)
+    overwrite = exists and is_local() and st.checkbox(f"Replace the dataset {escape_markdown(name)}")
+    if st.button("Import", type="primary"):
+        with explained():
+            importing.check_name_is_free(name, overwrite)
+            arguments = {"name": name, "paths": list(map(str, paths)), "given": given, "overwrite": overwrite}
+            jobs.start(f"Importing {name}", preparing.import_files, **arguments)
+    for note in rows.notes:
+        st.caption(escape_markdown(note))
+    maps.show(cell_maps.preview_map(rows.points, rows.are_trips), None, "preview", height_px=360)
+
+
+def catalogue() -> None:
+    ready = store.ready_names()
+    for name in SOURCES:
+        entry = CATALOGUE[name]
+        with st.container(border=True):
+            about, counts, action = st.columns([5, 4, 2], vertical_alignment="center")
+            about.markdown(f"**{entry.title}** `{name}`  \n{entry.summary}")
+            about.caption(f"{entry.source} · {entry.licence} · the paper uses {entry.paper_period}")
+            counts.dataframe(_table_one(name, name in ready), hide_index=True, height="content")
+            with action:
+                if name in ready:
+                    link("Explore", "Explore", address.on_dataset(name))
+                if st.button("Get its split" if name in ready else "Download", key=f"download-{name}"):
+                    jobs.start(f"Downloading {entry.title}", downloading.download_dataset, name=name)
+
+
+def _table_one(name: str, ready: bool) -> pd.DataFrame:
+    """The paper's Table 1 beside the size of the data that is here."""
+    rows = []
+    for resolution, (train, test) in CATALOGUE[name].paper_counts.items():
+        here = "–"
+        if ready:
+            dataset = store.open_dataset(name)
+            here = (
+                f"{dataset.record['trips'] if dataset.has_trips else len(memo.occupied(dataset, resolution).cells):,}"
+            )
+        rows.append({"Res.": resolution, "Paper: train + test": f"{train:,} + {test:,}", "Here: all": here})
+    return pd.DataFrame(rows)
+
+
+def features_form(view: View) -> None:
+    features, name = find_features(view.dataset.name), view.name
+    if features:
+        record = features.record
+        st.markdown(
+            f"**{view.title}** has {record['features']:,} map features, which cover {record['coverage']:.0%} of its cells."
+        )
+    else:
+        st.markdown(f"**{view.title}** has no map features yet. All embedders but Location need them.")
+    add = bool(features) and (not is_local() or st.checkbox("Keep the features that are attached already"))
+    if st.button("Download them for this area", icon=":material/cloud_download:"):
+        jobs.start(f"Map features for {name}", downloading.download_features, name=name, add=add)
+    st.caption("OpenStreetMap extracts from Geofabrik, often some hundred MB. Their size shows in the sidebar first.")
+    paths = _files(f"features-{name}", "Or attach .osm.pbf, .osm, GeoParquet, GeoJSON or Overpass JSON")
+    if st.button("Attach", type="primary", disabled=not paths):
+        jobs.start(f"Map features for {name}", preparing.attach_files, name=name, paths=list(map(str, paths)), add=add)
+
+
+def manage(view: View) -> None:
+    name = view.name
+    if view.stored:
+        record = view.stored.record
+        lines = [*(f"Dropped {count:,} {reason}." for reason, count in record["dropped"].items()), *record["notes"]]
+        st.markdown("  \n".join([f"**{view.title}**", *map(escape_markdown, lines or ["No row was dropped."])]))
+    if not is_local():
+        st.info("This dashboard is shared beyond its own machine, so nothing can be deleted from here.")
+    elif name in store.ready_names() and not (view.stored and view.stored.built_in):
+        sure = st.checkbox(
+            f"Delete {escape_markdown(name)} and its map features for good. Its runs stay.", key=f"sure-{name}"
+        )
+        if st.button("Delete", type="primary", disabled=not sure):
+            preparing.delete(name)
+            st.query_params.from_dict(address.on_dataset(store.ready_names()[0], tab=address.get("tab")))
+            st.rerun()
+    elif view.stored:
+        st.caption("It is built in, so it cannot be deleted.")
+    if recent := queue.list_jobs()[::-1]:
+        st.subheader("Recent jobs", anchor=False)
+        st.dataframe([{"Job": job.title, "State": job.state, "Why": job.error} for job in recent], hide_index=True)

@@ -1,0 +1,116 @@
+"""The parts of the Explore page."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import date
+
+import streamlit as st
+
+from obsr_core import limits
+from obsr_core.datasets.catalogue import INTENSITY_TASKS
+from obsr_core.datasets.filters import Filter
+from obsr_core.datasets.store import Dataset
+from obsr_core.ui import memo, widgets
+from obsr_core.ui.view import View
+from obsr_core.viz import cell_maps, charts, colours, trip_maps
+from obsr_core.viz.cell_maps import CellValues
+from obsr_core.viz.pictures import Picture
+
+_WHOLE_DAY = (0, 24)
+_MOST_TABLE_ROWS = 50_000
+
+
+def item_name(dataset: Dataset) -> str:
+    return "Trips" if dataset.has_trips else "Points"
+
+
+def target_title(dataset: Dataset) -> str:
+    entry = dataset.entry
+    if dataset.has_trips:
+        return "Trip passes per cell"
+    return f"{entry.target} per cell" if entry.task in INTENSITY_TASKS else colours.with_unit(entry.target, entry.unit)
+
+
+def filters(view: View) -> Filter:
+    """Keys hold the dataset's fingerprint, so that no filter outlives its data."""
+    dataset, where = view.dataset, view.where
+    kept = {"persist_state": "session"}
+    if names := memo.categories(dataset):
+        chosen = st.multiselect("Category", names, key=f"categories-{dataset.fingerprint}", placeholder="All", **kept)
+        where = replace(where, categories=tuple(chosen))
+    if dataset.record["period"]:
+        first, last = (date.fromisoformat(edge[:10]) for edge in dataset.record["period"])
+        if first < last:
+            days = st.slider("Days", first, last, (first, last), key=f"days-{dataset.fingerprint}", **kept)
+            where = replace(where, days=None if days == (first, last) else days)
+        hours = st.slider("Hours of the day", *_WHOLE_DAY, _WHOLE_DAY, key=f"hours-{dataset.fingerprint}", **kept)
+        where = replace(where, hours=None if hours == _WHOLE_DAY else hours)
+    elif not names:
+        st.caption("This dataset has no time or category to filter by.")
+    return where
+
+
+def cell_values(view: View, where: Filter) -> CellValues:
+    targets = memo.occupied(view.dataset, view.resolution, where)
+    counted = view.has_trips or view.dataset.entry.task in INTENSITY_TASKS
+    return CellValues(
+        targets.cells, {target_title(view.dataset): targets.values} | ({} if counted else {"Points": targets.counts})
+    )
+
+
+def target_map(view: View, values: CellValues, scale: str = "Quantile", raised: bool = False) -> Picture:
+    title = target_title(view.dataset)
+    legend = colours.sequential(title, values.drawn()[0].columns[title], scale)
+    extent = memo.extent(view.dataset, view.city, view.resolution)
+    return cell_maps.choropleth(f"{view.dataset.entry.title}: {title}", values, title, legend, extent, raised)
+
+
+def with_rows(picture: Picture, view: View, where: Filter) -> Picture:
+    dataset, total = view.dataset, memo.count_rows(view.dataset, where)
+    if view.has_trips:
+        return trip_maps.with_trips(picture, memo.sample(dataset, trip_maps.SAMPLE_TRIPS, where), total)
+    points = memo.sample(dataset, cell_maps.MOST_POINTS, where)
+    return cell_maps.with_points(picture, points, total, dataset.record["columns"].get("target", "Value"))
+
+
+def distributions(view: View, where: Filter) -> None:
+    dataset, columns = view.dataset, st.columns(3)
+    if view.has_trips:
+        trips, passes = memo.trip_measures(dataset, where), memo.occupied(dataset, view.resolution, where).values
+        figures = [
+            charts.histogram({"": trips["duration_s"].to_numpy() / 60}, "Duration (min)", "Trips"),
+            charts.histogram({"": trips["length_m"].to_numpy() / 1000}, "Length (km)", "Trips"),
+            charts.histogram({"": passes}, target_title(dataset), "Cells", log_counts=True),
+        ]
+        for place, figure in enumerate(figures):
+            with columns[place]:
+                widgets.chart(figure, f"distribution-{place}")
+        return
+    for column, resolution in zip(columns, limits.PAPER_RESOLUTIONS, strict=True):
+        values, skewed = memo.occupied(dataset, resolution, where).values, dataset.entry.task in INTENSITY_TASKS
+        with column:
+            st.markdown(f"**Resolution {resolution}** · {len(values):,} cells")
+            figure = charts.histogram({"": values}, target_title(dataset), "Cells", log_counts=skewed)
+            widgets.chart(figure, f"distribution-{resolution}")
+
+
+def timing(view: View, where: Filter) -> None:
+    counts = memo.timing(view.dataset, where)
+    if counts.empty:
+        st.info("These rows have no times. To add them, import the file again and name its time column.")
+        return
+    months, week = st.columns([2, 3])
+    with months:
+        widgets.chart(charts.by_month(counts, item_name(view.dataset)), "months")
+    with week:
+        widgets.chart(charts.by_weekday_and_hour(counts, item_name(view.dataset)), "week")
+    if not counts["hour"].any():
+        st.caption("The data has dates without a time of day.")
+
+
+def table(values: CellValues) -> None:
+    frame = values.table().sort_values(next(iter(values.columns)), ascending=False)
+    if len(frame) > _MOST_TABLE_ROWS:
+        st.caption(f"The {_MOST_TABLE_ROWS:,} highest of {len(frame):,} cells. The map's download has them all.")
+    st.dataframe(frame.head(_MOST_TABLE_ROWS).round(2), hide_index=True)

@@ -1,0 +1,97 @@
+"""Background work in the sidebar: progress, Cancel, and what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from obsr_core.jobs import queue
+from obsr_core.runs import reading
+from obsr_core.runs.store import Run, find_run
+from obsr_core.ui import address
+from obsr_core.ui.view import PAGES, at_run, result_page
+from obsr_core.viz import charts
+from obsr_core.viz.boards import escape_markdown
+
+_POLL_S = 0.5
+
+
+def _watched() -> set[str]:
+    return st.session_state.setdefault("watched_jobs", set())
+
+
+def start(title: str, function: Callable[..., Any], **arguments: Any) -> None:
+    _watched().add(queue.submit(title, function, **arguments))
+    st.session_state.pop("ended_job", None)
+    st.rerun()
+
+
+def last_ended() -> queue.Job | None:
+    return st.session_state.get("ended_job")
+
+
+def _run_of(job: queue.Job) -> Run | None:
+    return find_run(job.result["run"]) if job.result and "run" in job.result else None
+
+
+def take_in_results(page: str) -> None:
+    """Before anything is drawn: put a run that has just ended on show, unless the user has moved on."""
+    for job_id in sorted(_watched()):
+        if (job := queue.load_job(job_id)) and job.active:
+            continue
+        _watched().discard(job_id)
+        st.session_state["ended_job"] = job
+        if job and (run := _run_of(job)) and address.get("dataset") == run["dataset"]:
+            if page == "Home":
+                st.switch_page(result_page(run), query_params=at_run(run))
+            if PAGES[page] == result_page(run):
+                st.query_params.from_dict(at_run(run))
+        elif job and job.result and job.result.get("embedding") and page == "Embeddings":
+            address.put(embedder=f"own:{job.result['embedding']}")
+        elif job and job.result and "kind" in job.result and page == "Data":
+            st.query_params.from_dict(address.on_dataset(job.result["name"], tab=address.get("tab")))
+
+
+def panel(page: str) -> None:
+    _watched().update(job.id for job in queue.list_jobs() if job.active)
+    if _watched():
+        _progress()
+    elif job := last_ended():
+        _ending(job, page)
+
+
+@st.fragment(run_every=_POLL_S)
+def _progress() -> None:
+    jobs = [job for job_id in sorted(_watched()) if (job := queue.load_job(job_id)) and job.active]
+    if len(jobs) < len(_watched()):
+        st.rerun()
+    for job in jobs:
+        status = job.status
+        stage = "Waiting for its turn" if job.state == "queued" and job is not jobs[0] else status.stage
+        with st.container(border=True):
+            st.markdown(f"**{escape_markdown(job.title)}**")
+            st.progress(status.fraction or 0.0, escape_markdown(" · ".join(filter(None, [status.heading, stage]))))
+            st.button("Cancel", key=f"cancel-{job.id}", on_click=queue.cancel, args=[job.id], width="stretch")
+            for notice in status.notices[-2:]:
+                st.caption(escape_markdown(notice))
+            if status.losses:
+                chart = charts.loss_curves(status.losses, 170)
+                st.plotly_chart(chart, key=f"loss-{job.id}", config={"displayModeBar": False})
+
+
+def _ending(job: queue.Job, page: str) -> None:
+    title = escape_markdown(job.title)
+    if job.state == "failed":
+        st.error(f"**{title}** failed. {escape_markdown(job.error)}")
+    elif job.state == "cancelled":
+        st.info(f"**{title}** was cancelled.")
+    elif failed := (job.result or {}).get("failed"):
+        st.warning(f"**{title}**: {len(failed)} runs failed. The Leaderboard page lists them.")
+    elif run := _run_of(job):
+        st.success(f"**{escape_markdown(reading.short_title(run))}** is done.")
+        if address.get("run") != run.id or PAGES[page] != result_page(run):
+            st.page_link(result_page(run), label="See the result", icon=":material/map:", query_params=at_run(run))
+    else:
+        st.success(f"**{title}** is done.")

@@ -1,0 +1,115 @@
+"""A picture on screen: map, legend, credits and downloads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from obsr_core import workspace
+from obsr_core.features.store import find_features
+from obsr_core.ui import address, memo
+from obsr_core.viz import exports
+from obsr_core.viz.boards import escape_markdown
+from obsr_core.viz.colours import Colour
+from obsr_core.viz.decks import BASEMAPS, to_deck
+from obsr_core.viz.pictures import Picture, backdrop_layers
+
+# The width of a page at 1280 px, which maps are fitted to.
+PAGE_PX = 920
+
+
+def is_dark() -> bool:
+    return st.context.theme.type == "dark"
+
+
+def ink() -> Colour:
+    return (240, 240, 240) if is_dark() else (20, 20, 20)
+
+
+def settings() -> None:
+    with st.expander("Map settings"):
+        address.choice(
+            st.selectbox, "Basemap", "basemap", list(BASEMAPS), help="OpenFreeMap's tiles come from the web."
+        )
+        about = "Drawn from the dataset's map features, where it has them. They need no network."
+        address.choice(st.selectbox, "Roads and water", "roads", ["Shown", "Hidden"], help=about)
+
+
+def _with_backdrop(picture: Picture, dataset: str | None) -> Picture:
+    features = find_features(dataset) if dataset and address.get("roads") != "Hidden" else None
+    if features is None:
+        return picture
+    return replace(
+        picture, layers=[*backdrop_layers(memo.backdrop_within(features, picture.extent.widened())), *picture.layers]
+    )
+
+
+def _pick_cell(key: str, on_cell: Callable[[str], None]) -> None:
+    for objects in st.session_state[key].selection.objects.values():
+        if objects and "h" in objects[0]:
+            on_cell(objects[0]["h"])
+
+
+def select_cell(cell: str | None) -> None:
+    address.put(cell=cell)
+
+
+def draw(
+    picture: Picture,
+    dataset: str | None,
+    key: str,
+    share: float = 1,
+    height_px: int = 480,
+    on_cell: Callable[[str], None] | None = None,
+) -> None:
+    """The map alone, in a column that has `share` of the page's width."""
+    style = BASEMAPS.get(address.get("basemap") or "", BASEMAPS["OpenFreeMap"])[is_dark()]
+    key, marked = f"map-{key}-{dataset}", f"-{address.get('cell')}"
+    st.pydeck_chart(
+        to_deck(_with_backdrop(picture, dataset), round(PAGE_PX * share), height_px, style, marked),
+        height=height_px,
+        key=key,
+        on_select=partial(_pick_cell, key, on_cell) if on_cell else "ignore",
+        alt=picture.title,
+    )
+
+
+def footer(pictures: Sequence[Picture], dataset: str | None, key: str, legends: bool = True) -> None:
+    with st.container(horizontal=True, vertical_alignment="top"):
+        with st.container(gap="xxsmall"):
+            for legend in pictures[0].legends if legends else ():
+                st.html(legend.html())
+            notes = dict.fromkeys(note for picture in pictures for note in picture.notes)
+            uses_osm = address.get("basemap") != "None" or (dataset and find_features(dataset))
+            st.caption(escape_markdown(" ".join([*notes, *[f"{exports.OSM_CREDIT}."] * bool(uses_osm)])))
+        with st.popover("Download", icon=":material/download:", key=f"download-{key}"):
+            _downloads(pictures, key)
+
+
+def _downloads(pictures: Sequence[Picture], key: str) -> None:
+    def offer(label: str, picture: Picture, suffix: str, content: Callable[[], bytes]) -> None:
+        name = workspace.suggested_name(picture.title) + suffix
+        st.download_button(label, content, name, key=f"{key}-{label}", on_click="ignore", width="stretch")
+
+    for picture in pictures:
+        label = escape_markdown(picture.title) if len(pictures) > 1 else "Map"
+        offer(f"{label} as HTML", picture, ".html", partial(exports.to_html, picture))
+    st.caption("The HTML file holds the data, and loads Leaflet and a basemap from the web.")
+    for label, suffix in exports.DATA_FORMATS.items():
+        offer(f"Data as {label}", pictures[0], suffix, partial(exports.to_data_file, pictures[0], suffix))
+
+
+def show(
+    picture: Picture,
+    dataset: str | None,
+    key: str,
+    share: float = 1,
+    height_px: int = 480,
+    on_cell: Callable[[str], None] | None = None,
+) -> None:
+    with st.container(gap="xsmall"):
+        draw(picture, dataset, key, share, height_px, on_cell)
+        footer([picture], dataset, key)

@@ -1,0 +1,88 @@
+"""Results kept in memory between reruns, for all sessions. Keys are fingerprints, and every store is bounded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from obsr_core.datasets import browsing, problems, trips
+from obsr_core.datasets.filters import Filter
+from obsr_core.datasets.store import Dataset
+from obsr_core.embedders.atlas import Atlas
+from obsr_core.features import backdrop, counts
+from obsr_core.features.store import MapFeatures
+from obsr_core.runs import embedding, reading
+from obsr_core.runs.journeys import Journeys
+from obsr_core.runs.spec import RunSpec
+from obsr_core.runs.store import Run
+from obsr_core.scoring.audit import SplitReport, report
+from obsr_core.viz.pictures import Extent
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_KEYS: dict[str | type, Callable[[Any], Any]] = {
+    Dataset: lambda dataset: (dataset.name, dataset.fingerprint),
+    MapFeatures: lambda features: features.fingerprint,
+    Run: lambda run: run.id,
+}
+
+
+def kept(entries: int, waiting: str = "Reading the data") -> Callable[[F], F]:
+    return cast("Callable[[F], F]", st.cache_resource(max_entries=entries, hash_funcs=_KEYS, show_spinner=waiting))
+
+
+occupied = kept(12)(trips.occupied)
+categories = kept(8)(browsing.categories)
+count_rows = kept(16)(browsing.count_rows)
+sample = kept(6)(browsing.sample)
+timing = kept(6)(browsing.timing)
+trip_measures = kept(2)(browsing.trip_measures)
+trip_track = kept(16)(browsing.trip_track)
+compare = kept(16, "Comparing the runs")(reading.compare)
+_whole_backdrop = kept(3, "Reading roads and water")(backdrop.backdrop_of)
+
+
+@kept(16)
+def extent(dataset: Dataset, city: str | None, resolution: int) -> Extent:
+    """Of all rows, so that a filter does not move the map."""
+    return Extent.of_cells(occupied(dataset, resolution, Filter(city)).cells)
+
+
+@kept(16, "Reading roads and water")
+def backdrop_within(features: MapFeatures, box: tuple[float, float, float, float]) -> backdrop.Backdrop:
+    return _whole_backdrop(features).within(*box)
+
+
+@kept(3, "Counting map features")
+def tag_counts(features: MapFeatures, dataset: Dataset, resolution: int, city: str | None) -> counts.TagCounts:
+    return counts.cached_counts(features, occupied(dataset, resolution, Filter(city)).cells, "wide")
+
+
+@kept(4, "Splitting the data")
+def split_report(dataset: Dataset, setting: problems.Setting) -> SplitReport:
+    return report(problems.load_problem(dataset, setting))
+
+
+@kept(6, "Reading the run")
+def journeys(run: Run) -> Journeys:
+    return Journeys(run)
+
+
+@kept(6, "Reading the run")
+def predictions(run: Run) -> pd.DataFrame:
+    return run.predictions().to_pandas()
+
+
+@kept(2, "Embedding the cells")
+def atlas(key: str, dataset: Dataset, city: str | None, _spec: RunSpec) -> Atlas:
+    """`key` identifies the vectors. Streamlit leaves arguments that start with an underscore out of the key."""
+    return Atlas(embedding.load_embedding(dataset, _spec), embedding.own_cells(dataset, _spec))
+
+
+@kept(8, "Finding clusters")
+def clusters(key: str, dataset: Dataset, city: str | None, count: int, _atlas: Atlas) -> np.ndarray:
+    return _atlas.clusters(count)

@@ -1,0 +1,118 @@
+"""Choosing a stored run, and its scores beside their floors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from obsr_core.datasets.catalogue import TASK_TITLES
+from obsr_core.models.registry import models_for
+from obsr_core.runs import reading, store, tables
+from obsr_core.runs.spec import RunSpec
+from obsr_core.runs.store import Run
+from obsr_core.scoring import names
+from obsr_core.spreadsheets import to_csv
+from obsr_core.ui import address, memo, run_form, widgets
+from obsr_core.ui.view import View, is_local
+from obsr_core.viz import boards, charts
+from obsr_core.viz.boards import escape_markdown
+
+_ICONS = {"better": ":green[:material/check_circle:]", "worse": ":red[:material/cancel:]"}
+
+
+def label(run: Run) -> str:
+    task = {"hmp": "Next cells · ", "tte": "Travel time · "}.get(run["task"], "")
+    return f"{task}{reading.title(run)} · res. {run['resolution']} · {run.id[:6]}"
+
+
+def choose_run(view: View) -> Run | None:
+    """The run in the URL, or else the newest at this resolution. With none, offer to make one."""
+    runs = {run.id: run for run in view.runs}
+    fitting = [run for run in view.runs if run["resolution"] == view.resolution and view.city in (None, run["city"])]
+    if not fitting and address.get("run") not in runs:
+        others = sorted({run["resolution"] for run in view.runs} - {view.resolution})
+        elsewhere = f" There are runs at resolution {', '.join(map(str, others))}." if others else ""
+        st.info(f"No run at resolution {view.resolution} yet.{elsewhere} Start one here, or choose in the sidebar.")
+        if view.stored:
+            run_form.first_result_button(view)
+        return None
+    default = fitting[0].id if fitting else None
+    chosen = address.choice(
+        st.selectbox,
+        "Run",
+        "run",
+        list(runs),
+        default,
+        ["versus"],
+        format_func=lambda key: label(runs[key]),
+        label_visibility="collapsed",
+    )
+    address.put(run=chosen)
+    return runs[chosen]
+
+
+def rivals_of(run: Run, view: View) -> dict[str, Run]:
+    return {other.id: other for other in view.runs if other.id != run.id and reading.comparable(run, other)}
+
+
+def say(outcome: str, sentence: str) -> str:
+    return f"{_ICONS.get(outcome, ':orange[:material/help:]')} {escape_markdown(sentence)}"
+
+
+def comparisons(run: Run, rivals: Sequence[Run], metric: str | None = None) -> None:
+    for rival in rivals:
+        found, sentence = memo.compare(run, rival, metric)
+        st.markdown(say(found.outcome, sentence))
+
+
+def summary(run: Run) -> None:
+    metrics = names.main_metrics(run["task"])
+    for column, metric in zip(st.columns(len(metrics)), metrics, strict=True):
+        interval = boards.interval_text(run, metric)
+        column.metric(
+            names.title(metric),
+            escape_markdown(names.written(metric, run["metrics"][metric], run["unit"])),
+            f"95%: {interval}" if run["intervals"][metric] else interval,
+            delta_color="off",
+            delta_arrow="off",
+            help=names.meaning(metric),
+        )
+    st.markdown("  \n".join(say(*verdict) for verdict in reading.floor_verdicts(run)))
+    for warning in run["warnings"]:
+        st.warning(escape_markdown(warning))
+
+
+def details(run: Run) -> None:
+    entry, counts = models_for(run["task"]).get(run["model"]), run["counts"]
+    made = entry.summary if entry else "These predictions were made elsewhere."
+    st.markdown(
+        f"**{TASK_TITLES[run['task']]}.** {made} It learned from {counts['trained_on']:,} items, was checked on "
+        f"{counts['validation']:,} and is scored on {counts['test']:,}."
+    )
+    st.dataframe(boards.score_table(run), hide_index=True, height="content")
+    if run["by_city"]:
+        st.dataframe(boards.city_table(run), hide_index=True)
+    if run["losses"]:
+        widgets.chart(charts.loss_curves(run["losses"]), "losses")
+    if entry:
+        st.caption("This command repeats the run:")
+        st.code(RunSpec.of_record(run.record).command(), "bash", wrap_lines=True)
+    st.caption(" · ".join(f"{escape_markdown(stage)} {seconds:.1f} s" for stage, seconds in run["seconds"].items()))
+    with st.container(horizontal=True):
+        st.download_button(
+            "Predictions as CSV",
+            lambda: to_csv(tables.prediction_table(run)),
+            f"predictions_{run.id}.csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        if is_local():
+            with st.popover("Delete this run", icon=":material/delete:"):
+                st.button("Yes, delete it", key=f"delete-{run.id}", on_click=_delete, args=[run])
+
+
+def _delete(run: Run) -> None:
+    if store.find_run(run.id):
+        store.delete_run(run.id)
+    address.put(**dict.fromkeys(address.OF_A_RUN))

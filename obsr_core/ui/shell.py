@@ -1,0 +1,64 @@
+"""The frame around every page. Each page stands alone on it, so a deep link works on a cold server."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from obsr_core.errors import ObsrError, explaining_disk_errors
+from obsr_core.ui import jobs, maps, run_form
+from obsr_core.ui.view import PAGES, View, choose_view
+from obsr_core.viz.boards import escape_markdown
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 0.9rem 2rem 3rem; }
+[data-testid="stHeader"] { background: none; pointer-events: none; }
+[data-testid="stHeader"] * { pointer-events: none; }
+[data-testid="stHeader"] button { pointer-events: auto; }
+[data-testid="stSidebarHeader"] { height: 0; margin: 0; position: relative; top: 2rem; z-index: 1; }
+[data-testid="stSidebarHeader"], [data-testid="stSidebarHeader"] > * { pointer-events: none; }
+[data-testid="stSidebarHeader"] button { pointer-events: auto; }
+[data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: 0.6rem; }
+[data-testid="stSidebar"] .st-key-resolution button { padding: 0; min-width: 0; flex: 1; }
+[data-testid="stMetricValue"] { font-size: 1.55rem; }
+[data-testid="stDeckGlJsonChart"] { background: #8490a01c; border-radius: 0.5rem; }
+.st-key-menu { border-bottom: 1px solid #8490a040; padding: 0 1rem 0.5rem 1.2rem; margin-left: -1.7rem; }
+.obsr-table { width: 100%; table-layout: fixed; border-collapse: collapse; margin-bottom: 1rem; font-size: 0.9rem; }
+.obsr-table :is(td, th) { padding: 0.2rem 0.5rem; text-align: right; border-bottom: 1px solid #8490a030; }
+.obsr-table :is(td, th):first-child { text-align: left; width: 8rem; }
+.obsr-table th { background: #8490a01c; }
+</style>"""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show a user's mistake as a message, in place."""
+    try:
+        with explaining_disk_errors():
+            yield
+    except ObsrError as error:
+        st.error(escape_markdown(error), icon=":material/error:")
+
+
+@contextmanager
+def page(name: str) -> Iterator[View]:
+    st.set_page_config(f"{name} · OBSR Explorer", ":material/hexagon:", "wide")
+    st.html(_STYLE)
+    menu, notices = st.container(key="menu", horizontal=True, gap="xxsmall"), st.container()
+    jobs.take_in_results(name)
+    with st.sidebar:
+        st.subheader("OBSR Explorer", anchor=False)
+        view, warnings = choose_view()
+        with st.container(), explained():
+            run_form.show(view)
+        with st.container():
+            jobs.panel(name)
+        maps.settings()
+    for title, script in PAGES.items():
+        menu.page_link(script, label=title, query_params=st.query_params.to_dict())
+    for warning in warnings:
+        notices.warning(escape_markdown(warning), icon=":material/link_off:")
+    with explained():
+        yield view

@@ -1,0 +1,196 @@
+"""The parts of the Trajectories page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from obsr_core.datasets.targets import aggregate
+from obsr_core.runs import reading
+from obsr_core.runs.journeys import ORDERS, Continuation, Journeys
+from obsr_core.runs.store import Run
+from obsr_core.scoring.names import number
+from obsr_core.ui import address, cell_details, maps, memo, scores, widgets
+from obsr_core.ui.view import View
+from obsr_core.viz import cell_maps, charts, colours, score_charts, trip_maps
+from obsr_core.viz.boards import escape_markdown
+from obsr_core.viz.pictures import Extent
+
+TRIP = "Trips"
+_MOST_LISTED = 1000
+_MAP_SHARE = 0.62
+
+
+def choose_rivals(run: Run, view: View) -> list[Run]:
+    others = scores.rivals_of(run, view)
+    st.session_state["versus"] = [key for key in (address.get("versus") or "").split(",") if key in others][:3]
+    chosen = st.multiselect(
+        "Compare with",
+        list(others),
+        key="versus",
+        format_func=lambda key: f"{reading.short_title(others[key])} · {key[:6]}",
+        max_selections=len(trip_maps.RUN_COLOURS) - 1,
+        placeholder="Compare with other runs" if others else "Other runs on this split can be compared",
+        disabled=not others,
+        label_visibility="collapsed",
+        on_change=lambda: address.put(versus=",".join(st.session_state["versus"]) or None),
+    )
+    return [others[key] for key in chosen]
+
+
+def _named(runs: Sequence[Run]) -> dict[str, Run]:
+    titles = [reading.short_title(run) for run in runs]
+    return {t if titles.count(t) == 1 else f"{t} ({run.id[:6]})": run for t, run in zip(titles, runs, strict=True)}
+
+
+def open_trip(trip: str) -> None:
+    address.put(trip=trip, tab=TRIP)
+
+
+def _trip_table(run: Run, trips: pd.DataFrame, key: str, current: str | None = None, height: int = 420) -> None:
+    """A click anywhere on a row opens its trip."""
+    listed, column = trips.head(_MOST_LISTED), st.column_config.NumberColumn
+    shown = {
+        "id": st.column_config.TextColumn("Trip"),
+        "error": column("Error (s)" if run["task"] == "tte" else "Error (m)", format="%.0f"),
+        "cells": column("Cells"),
+    }
+
+    def picked() -> None:
+        if cells := st.session_state[key]["selection"]["cells"]:
+            open_trip(listed["id"].iloc[cells[0][0]])
+
+    tint = np.where(listed["id"] == current, "background-color: #2b8fd140", "")
+    frame = listed[list(shown)].reset_index(drop=True).style.apply(lambda _: tint)
+    st.dataframe(
+        frame,
+        column_config=shown,
+        hide_index=True,
+        height=height,
+        key=key,
+        on_select=picked,
+        selection_mode="single-cell",
+    )
+    st.caption(f"{len(listed):,} of {len(trips):,} trips. Click one to draw it.")
+
+
+def choose_trip(run: Run, journeys: Journeys) -> int:
+    with st.container(horizontal=True):
+        order = address.choice(st.selectbox, "Order", "order", ORDERS, clears=["trip"])
+        search = st.text_input("Find", placeholder="Trip id", key="find", on_change=lambda: address.put(trip=None))
+    trips = journeys.ordered(order, search.strip())
+    if (row := journeys.row_of(wanted := address.get("trip"))) is None:
+        if wanted:
+            st.warning(f"The trip {escape_markdown(wanted[:80])} is not among this run's test trips.")
+        row = int(trips.index[0] if len(trips) else 0)
+    address.put(trip=(trip := journeys.trips["id"][row]))
+    _trip_table(run, trips, f"trips-{run.id}-{order}-{search}", trip)
+    return row
+
+
+def _track(view: View, run: Run, trip: str) -> np.ndarray | None:
+    """Only the data that the run was made on has its trips' fixes."""
+    same = view.stored and view.stored.fingerprint == run["fingerprints"]["data"]
+    return memo.trip_track(view.dataset, trip) if same else None
+
+
+def _step_in_words(trip: Continuation, step: int, directions: Sequence[str]) -> str:
+    predicted, true = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
+
+    def move(direction: int | None) -> str:
+        if direction is None:
+            return "to a cell that is no neighbour"
+        chance = trip.probabilities[step - 1][direction]
+        return directions[direction] + (f" ({chance:.0%})" if np.isfinite(chance) else "")
+
+    if predicted is not None and predicted == true:
+        return f"Step {step}: the model went {move(predicted)}, and reached the true cell."
+    if step == trip.first_miss:
+        return f"Step {step} is the first miss: the model went {move(predicted)}, but the trip went {move(true)}."
+    return f"Step {step}: the model went {move(predicted)}, on from its own earlier steps."
+
+
+def _trip_scores(runs: Mapping[str, Run], row: int, columns: Mapping[str, str]) -> None:
+    rows = {name: memo.journeys(run).trips.loc[row, list(columns)].astype(float) for name, run in runs.items()}
+    table = pd.DataFrame(rows).T.rename(columns=dict(columns)).map(number).rename_axis("Run")
+    st.dataframe(table.reset_index(), hide_index=True)
+
+
+def continuation(view: View, runs: Sequence[Run], row: int) -> None:
+    run, named = runs[0], _named(runs)
+    trips = {name: memo.journeys(other).continuation(row) for name, other in named.items()}
+    trip, trip_id = next(iter(trips.values())), memo.journeys(run).trips["id"][row]
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        steps, step = len(trip.prediction), 1
+        if steps > 1:
+            step = st.slider("Step", 1, steps, trip.first_miss or 1, key=f"step-{run.id}-{trip_id}")
+        whole = st.toggle("Whole trip", key="whole-trip")
+    title = f"Trip {trip_id}, {run['title']}"
+    picture = trip_maps.continuation_map(title, trips, step, _track(view, run, trip_id), maps.ink(), whole)
+    # A key for each trip, so that the map moves to it however it was panned before.
+    maps.show(picture, view.name, f"trip-{row}-{whole}", _MAP_SHARE, 420)
+    st.markdown(f"**Trip {escape_markdown(trip_id)}.** {_step_in_words(trip, step, run['directions'])}")
+    if np.isfinite(chances := trip.probabilities[step - 1]).all():
+        moves = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
+        widgets.chart(score_charts.chances(chances, run["directions"], *moves), "chances")
+    columns = {"steps": "Steps", "accuracy": "Accuracy", "error": "Mean distance (m)", "dtw": "DTW (m)"}
+    _trip_scores(named, row, columns)
+
+
+def duration(view: View, runs: Sequence[Run], row: int) -> None:
+    run, journeys = runs[0], memo.journeys(runs[0])
+    trip_id = journeys.trips["id"][row]
+    st.markdown(f"**Trip {escape_markdown(trip_id)}**")
+    picture = trip_maps.path_map(
+        f"Trip {trip_id}, {run['title']}", journeys.path(row), _track(view, run, trip_id), maps.ink()
+    )
+    maps.show(picture, view.name, f"trip-{row}", _MAP_SHARE, 420)
+    _trip_scores(_named(runs), row, {"truth": "True (s)", "prediction": "Predicted (s)", "error": "Error (s)"})
+
+
+def durations(run: Run, journeys: Journeys) -> None:
+    trips, (scatter_side, length_side) = journeys.trips, st.columns(2)
+    drawn = trips.iloc[charts.dots_to_draw(len(trips))]
+    truth, prediction = (drawn[name].to_numpy() / 60 for name in ("truth", "prediction"))
+    with scatter_side:
+        titles, current = ("True duration (min)", "Predicted duration (min)"), drawn["id"] == address.get("trip")
+        scatter = charts.linked_scatter(truth, prediction, drawn["id"].tolist(), titles, current.to_numpy())
+        widgets.chart(charts.with_diagonal(scatter, truth), f"durations-{run.id}", _open_first)
+        st.caption(f"{len(drawn):,} of {len(trips):,} test trips. Click a dot to open its trip.")
+    with length_side:
+        titles = "Trip length (cells)", "Mean absolute error (s)"
+        widgets.chart(
+            charts.error_by(trips["cells"].to_numpy(), trips["error"].to_numpy(), *titles, "trips"), "by-length"
+        )
+
+
+def _open_first(trips: list[str]) -> None:
+    if trips:
+        open_trip(trips[0])
+
+
+def horizons(runs: Sequence[Run]) -> None:
+    metrics = {"Distance": "haversine", "Accuracy": "accuracy", "Dynamic time warping": "dtw"}
+    metric = metrics[widgets.tabs(list(metrics), "measure")]
+    widgets.chart(score_charts.by_horizon(_named(runs), metric), "horizons")
+    st.caption("Each score covers a trip's first k predicted steps, or all where it has fewer. Bars are 95% intervals.")
+
+
+def failures(run: Run, journeys: Journeys) -> None:
+    cells, sums, counts = aggregate(journeys.trips["last_known"].to_numpy(), journeys.trips["error"].to_numpy())
+    title = "Mean error of trips predicted from here (m)"
+    values = cell_maps.CellValues(cells, {title: sums / counts, "Trips": counts})
+    scale = colours.sequential(title, sums / counts)
+    picture = cell_maps.choropleth(f"Errors, {run['title']}", values, title, scale, Extent.of_cells(cells))
+    cell, (map_side, list_side) = cell_details.chosen_cell(values), st.columns([_MAP_SHARE, 1 - _MAP_SHARE])
+    with map_side:
+        maps.show(cell_details.marked(picture, cell), run["dataset"], "failures", _MAP_SHARE, 440, maps.select_cell)
+    with list_side:
+        if cell is None:
+            st.info("Each cell shows the test trips whose history ends there. Click one to list them.")
+        else:
+            st.markdown(f"**Trips predicted from cell {cell:x}**")
+            _trip_table(run, journeys.ordered("Worst", start=cell), f"failures-{run.id}-{cell}", height=380)

@@ -1,0 +1,44 @@
+"""Uploaded files on disk, where readers and background jobs can reach them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from obsr_core import workspace
+
+_KEPT_S = 24 * 3600
+
+
+def _write(files: Sequence[UploadedFile], folder: Path) -> list[Path]:
+    """Side by side, as a shapefile's parts must be. A name from a browser is never a path."""
+    paths: list[Path] = []
+    for number, file in enumerate(files):
+        name = re.sub(r"[^\w .()-]", "_", file.name)[-100:].lstrip(". ") or "upload"
+        paths.append(folder / (f"{number}_{name}" if folder / name in paths else name))
+        if not paths[-1].exists():
+            with workspace.replacing(paths[-1]) as draft:
+                draft.write_bytes(file.getbuffer())
+    return paths
+
+
+@contextmanager
+def on_disk(files: Sequence[UploadedFile]) -> Iterator[list[Path]]:
+    with workspace.scratch() as scratch:
+        yield _write(files, scratch)
+
+
+def kept_for_a_day(files: Sequence[UploadedFile]) -> list[Path]:
+    """For work that outlives the page. Each upload clears those that are older."""
+    root = workspace.home() / "uploads"
+    for folder in root.glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _KEPT_S:
+                shutil.rmtree(folder)
+    return _write(files, root / workspace.fingerprint([file.file_id for file in files]))

@@ -1,0 +1,142 @@
+"""What all pages share: the dataset, resolution and city on show, and the ways between pages."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+
+import streamlit as st
+
+from obsr_core import limits
+from obsr_core.datasets import store
+from obsr_core.datasets.catalogue import CATALOGUE, TRIP_TASKS
+from obsr_core.datasets.filters import Filter
+from obsr_core.errors import ObsrError
+from obsr_core.runs.store import Run, list_runs
+from obsr_core.ui import address
+from obsr_core.viz.boards import escape_markdown
+
+PAGES = {
+    "Home": "app.py",
+    "Explore": "pages/explore.py",
+    "Splits": "pages/splits.py",
+    "Predictions": "pages/predictions.py",
+    "Trajectories": "pages/trajectories.py",
+    "Embeddings": "pages/embeddings.py",
+    "Leaderboard": "pages/leaderboard.py",
+    "Data": "pages/data.py",
+}
+_ALL_CITIES = "All cities"
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    # None where only its runs are here, as after a deletion or a merge.
+    stored: store.Dataset | None
+    resolution: int
+    city: str | None
+    all_runs: list[Run]
+    damaged_runs: list[str]
+
+    @property
+    def dataset(self) -> store.Dataset:
+        return self.stored or store.open_dataset(self.name)
+
+    @property
+    def title(self) -> str:
+        """As Markdown."""
+        return escape_markdown(dataset_title(self.name) + (f", {self.city}" if self.city else ""))
+
+    @property
+    def where(self) -> Filter:
+        return Filter(self.city)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for run in self.all_runs if run["dataset"] == self.name]
+
+    @property
+    def has_trips(self) -> bool:
+        return self.stored.has_trips if self.stored else any(run["task"] in TRIP_TASKS for run in self.runs)
+
+
+def dataset_title(name: str) -> str:
+    return CATALOGUE[name].title if name in CATALOGUE else name
+
+
+def result_page(run: Run) -> str:
+    return PAGES["Trajectories" if run["task"] in TRIP_TASKS else "Predictions"]
+
+
+def at_run(run: Run) -> dict[str, str]:
+    """URL parameters that show a run. On the same dataset, the sidebar's choices stay."""
+    same = address.get("dataset") == run["dataset"]
+    kept = {key: value for key, value in st.query_params.items() if same and key not in address.OF_A_RUN}
+    return kept | address.on_dataset(run["dataset"], resolution=run["resolution"], city=run["city"], run=run.id)
+
+
+def link(page: str, label: str, parameters: dict[str, str] | None = None) -> None:
+    query = parameters or st.query_params.to_dict()
+    st.page_link(PAGES[page], label=label, icon=":material/arrow_forward:", query_params=query)
+
+
+def is_local() -> bool:
+    """Beyond localhost, visitors may not name the server's paths, nor delete or replace anything."""
+    host = st.get_option("server.address") or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _follow_link(runs: list[Run], names: list[str]) -> list[str]:
+    """A run in the URL settles the dataset and resolution. Returns what to say about parts that lead nowhere."""
+    lost, wanted = [], address.get("run")
+    if run := next((run for run in runs if run.id == wanted), None):
+        address.put(dataset=run["dataset"], resolution=run["resolution"])
+    elif wanted:
+        lost.append(f"The run {wanted[:40]} is not in this workspace. Ask for it as a bundle, on the Leaderboard page.")
+        address.put(**dict.fromkeys(address.OF_A_RUN))
+    if (name := address.get("dataset")) and name not in names:
+        lost.append(f"The dataset {name[:64]} is not in this workspace. The Data page brings it in.")
+        st.query_params.from_dict(address.on_dataset(names[0]))
+    return lost
+
+
+def choose_view() -> tuple[View, list[str]]:
+    """The top of the sidebar."""
+    ready, (runs, damaged) = store.ready_names(), list_runs()
+    names = [*ready, *sorted({run["dataset"] for run in runs} - set(ready))]
+    warnings = _follow_link(runs, names)
+    name = address.choice(
+        st.selectbox,
+        "Dataset",
+        "dataset",
+        names,
+        clears=[key for key in st.query_params if key not in address.PREFERENCES],
+        format_func=lambda name: dataset_title(name) + " (runs only)" * (name not in ready),
+    )
+    dataset, city = None, None
+    try:
+        dataset = store.open_dataset(name) if name in ready else None
+    except ObsrError as error:
+        warnings.append(str(error))
+    if dataset and len(dataset.cities) > 1:
+        # The paper's Airbnb cities lie on three continents, so one map of them shows nothing.
+        apart = dataset.cities[0] if dataset.entry.cities else None
+        city = address.choice(st.selectbox, "City", "city", [_ALL_CITIES, *dataset.cities], apart, address.OF_A_RUN)
+    usual = dataset.entry.resolution if dataset else next((r["resolution"] for r in runs if r["dataset"] == name), 9)
+    resolution = address.choice(
+        st.segmented_control,
+        "H3 resolution",
+        "resolution",
+        list(limits.RESOLUTIONS),
+        usual,
+        address.OF_A_RUN,
+        required=True,
+        width="stretch",
+        help="Cells are about 1 km across at 8, 350 m at 9 and 130 m at 10. The paper uses these three.",
+    )
+    address.put(dataset=name, resolution=resolution)
+    return View(name, dataset, resolution, None if city == _ALL_CITIES else city, runs, damaged), warnings

@@ -1,0 +1,78 @@
+"""Pictures as files: a page that opens anywhere, and the data for GIS tools and spreadsheets."""
+
+from __future__ import annotations
+
+import io
+import json
+from typing import Any
+
+import numpy as np
+import shapely
+
+from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons, hex_to_cells
+from obsr_core.spreadsheets import to_csv
+from obsr_core.viz.colours import css, escape_html
+from obsr_core.viz.pictures import Layer, Picture
+
+DATA_FORMATS = {"GeoJSON": ".geojson", "GeoParquet": ".parquet", "CSV": ".csv"}
+OSM_CREDIT = "Map data © OpenStreetMap contributors"
+_PANEL = "position:absolute;z-index:1000;left:12px;bottom:24px;width:380px;padding:10px;background:#fff;color:#222"
+
+
+def to_data_file(picture: Picture, suffix: str) -> bytes:
+    import geopandas
+
+    table = picture.table()
+    cells = None if "geometry" in table else hex_to_cells(table["cell"])
+    if suffix == ".csv" and cells is None:
+        return to_csv(table.assign(geometry=shapely.to_wkt(table["geometry"].to_numpy())))
+    if suffix == ".csv" and cells is not None:
+        return to_csv(table.assign(**dict(zip(("latitude", "longitude"), cells_to_latlon(cells), strict=True))))
+    shapes = "geometry" if cells is None else cells_to_polygons(cells)
+    frame, file = geopandas.GeoDataFrame(table, geometry=shapes, crs="EPSG:4326"), io.BytesIO()
+    if suffix == ".geojson":
+        return frame.to_json(drop_id=True, default=str).encode()
+    frame.to_parquet(file, index=False)
+    return file.getvalue()
+
+
+def _features(layer: Layer) -> dict[str, Any]:
+    shapes = shapely.to_geojson(shapely.transform(layer.geometries(), lambda corners: corners.round(6)))
+    colours = np.broadcast_to(layer.colours, (len(shapes), 3))
+    texts = [""] * len(shapes) if layer.texts is None else layer.texts
+    features = [
+        {
+            "type": "Feature",
+            "geometry": json.loads(shape),
+            "properties": {"colour": css(colour), "text": escape_html(text).replace("\n", "<br>")},
+        }
+        for shape, colour, text in zip(shapes, colours, texts, strict=True)
+    ]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def to_html(picture: Picture) -> bytes:
+    """The data is inside the file; Leaflet and the basemap's tiles come from the web."""
+    import folium
+
+    extent = picture.extent
+    page = folium.Map(prefer_canvas=True)
+    page.fit_bounds([[extent.south, extent.west], [extent.north, extent.east]])
+    for layer in (layer for layer in picture.layers if len(layer.shapes)):
+        filled, labels = layer.kind in ("cells", "dots"), layer.kind == "labels"
+        style = {"stroke": not filled, "fill": filled, "weight": layer.size_px, "fillOpacity": 0.85 * layer.opacity}
+        style = json.dumps(style | {"opacity": 0 if labels else layer.opacity})  # type: ignore[assignment]
+        paint = f"shape.setStyle({{...{style}, color: feature.properties.colour, fillColor: null}});"
+        tip = "{permanent: true, direction: 'center'}" if labels else "{sticky: true}"
+        explain = f"if (feature.properties.text) shape.bindTooltip(feature.properties.text, {tip});"
+        folium.GeoJson(
+            _features(layer),
+            marker=folium.CircleMarker(radius=layer.size_px),
+            on_each_feature=folium.JsCode(f"(feature, shape) => {{ {paint} {explain} }}"),
+        ).add_to(page)
+    legends = "".join(legend.html() for legend in picture.legends)
+    notes = escape_html(" ".join([*picture.notes, OSM_CREDIT + "."]))
+    panel = f'<div style="{_PANEL}"><h4>{escape_html(picture.title)}</h4>{legends}<small>{notes}</small></div>'
+    root: Any = page.get_root()
+    root.html.add_child(folium.Element(panel))
+    return root.render().encode()

@@ -1,0 +1,102 @@
+"""A map described once, so that the screen and the downloads show the same thing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import shapely
+
+from obsr_core.features.backdrop import MAIN_ROAD, WATER, Backdrop
+from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons
+from obsr_core.grid.sphere import bounds
+from obsr_core.viz.colours import GREY, SKY, Key, Scale
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TILE_PX = 512
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`shapes` holds H3 cells for cells and rings, else shapely lines or points."""
+
+    name: str
+    kind: Literal["cells", "rings", "lines", "dots", "labels"]
+    shapes: np.ndarray
+    # One colour, or one for each shape.
+    colours: Sequence[float] | np.ndarray
+    # Tooltips or, for labels, the labels.
+    texts: Sequence[str] | None = None
+    opacity: float = 1
+    size_px: float = 2
+    heights_m: np.ndarray | None = None
+
+    def geometries(self) -> np.ndarray:
+        return cells_to_polygons(self.shapes) if self.kind in ("cells", "rings") else self.shapes
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Across the 180th meridian, east is over 180."""
+
+    west: float
+    south: float
+    east: float
+    north: float
+
+    @classmethod
+    def of_points(cls, lat: np.ndarray, lon: np.ndarray, margin_deg: float = 0.002) -> Extent:
+        west, south, east, north = bounds(lat, lon)
+        east += 360 * (east < west)
+        return cls(west - margin_deg, max(south - margin_deg, -85), east + margin_deg, min(north + margin_deg, 85))
+
+    @classmethod
+    def of_cells(cls, cells: np.ndarray) -> Extent:
+        """One cell in a thousand may lie outside, so that a few far ones do not shrink the city to a dot."""
+        lat, lon = cells_to_latlon(cells)
+        if spare := len(cells) // 2000:
+            ranks = [np.argsort(np.argsort(axis)) for axis in (lat, lon)]
+            inner = np.logical_and(*((rank >= spare) & (rank < len(cells) - spare) for rank in ranks))
+            lat, lon = lat[inner], lon[inner]
+        _, south, _, north = shapely.bounds(cells_to_polygons(cells[:1])[0])
+        return cls.of_points(lat, lon, north - south)
+
+    def camera(self, width_px: int, height_px: int) -> dict[str, float]:
+        """The Web Mercator view that just holds it."""
+        bottom, top = (math.asinh(math.tan(math.radians(edge))) for edge in (self.south, self.north))
+        scale = min(width_px * 360 / (self.east - self.west), height_px * math.tau / max(top - bottom, 1e-9))
+        return {
+            "longitude": round(((self.west + self.east) / 2 + 180) % 360 - 180, 6),
+            "latitude": round(math.degrees(math.atan(math.sinh((top + bottom) / 2))), 6),
+            "zoom": round(min(math.log2(0.96 * scale / _TILE_PX), 17), 3),
+        }
+
+    def widened(self) -> tuple[float, float, float, float]:
+        """What a wide screen shows around it."""
+        spare = 0.6 * max(self.east - self.west, self.north - self.south)
+        return self.west - spare, self.south - spare / 2, self.east + spare, self.north + spare / 2
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    layers: Sequence[Layer]
+    legends: Sequence[Scale | Key]
+    extent: Extent
+    # All the data behind it, with a column `cell` of H3 ids or `geometry` of shapes.
+    table: Callable[[], pd.DataFrame]
+    notes: Sequence[str] = field(default_factory=list)
+
+
+def backdrop_layers(backdrop: Backdrop) -> list[Layer]:
+    kinds = backdrop.kinds
+    return [
+        Layer("streets", "lines", backdrop.lines[kinds > MAIN_ROAD], GREY, opacity=0.45, size_px=0.8),
+        Layer("roads", "lines", backdrop.lines[kinds == MAIN_ROAD], GREY, opacity=0.7, size_px=1.3),
+        Layer("water", "lines", backdrop.lines[kinds == WATER], SKY, opacity=0.8, size_px=1.5),
+    ]

@@ -1,0 +1,48 @@
+"""A region run: truth, prediction and error on the map."""
+
+import streamlit as st
+
+from obsr_core.datasets.filters import Filter
+from obsr_core.ui import address, cell_details, regions, scores, widgets
+from obsr_core.ui.regions import ERROR, GAIN, PREDICTION, TRUTH
+from obsr_core.ui.shell import page
+from obsr_core.ui.view import link
+from obsr_core.viz.colours import SCALES
+
+MAPS = {
+    "Side by side": [TRUTH, PREDICTION, ERROR],
+    TRUTH: [TRUTH],
+    PREDICTION: [PREDICTION],
+    ERROR: [ERROR],
+    "Compare": ["Difference", GAIN],
+}
+
+with page("Predictions") as view:
+    widgets.heading(f"Predictions: {view.title}")
+    if view.has_trips:
+        st.info("This page shows predictions for cells. This dataset holds trips, which have a page of their own.")
+        link("Trajectories", "Go to Trajectories")
+        st.stop()
+    if (run := scores.choose_run(view)) is None:
+        st.stop()
+    scores.summary(run)
+
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        tab, scale = widgets.tabs([*MAPS, "Details"]), widgets.tabs(SCALES, "scale")
+    if tab == "Details":
+        scores.details(run)
+        st.stop()
+    rival = None
+    if tab == "Compare":
+        if not (others := scores.rivals_of(run, view)):
+            st.info("No other run shares this run's test cells. Start one in the sidebar with the same split and seed.")
+            st.stop()
+        labels = {key: scores.label(other) for key, other in others.items()}
+        rival = others[address.choice(st.selectbox, "The other run", "versus", list(others), format_func=labels.get)]
+        scores.comparisons(run, [rival])
+
+    values = regions.values_of(run, view.city, rival)
+    cell = cell_details.chosen_cell(values)
+    regions.show_maps(run, values, MAPS[tab], cell, scale)
+    cell_details.show(view, values, cell, Filter(run["city"]))
+    regions.show_charts(run, view.city, values, cell)

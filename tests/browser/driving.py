@@ -1,0 +1,130 @@
+"""A real server and a real Chromium that reaches nothing but loopback."""
+
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 90_000
+CHROMIUM = os.environ.get("OBSR_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(home, command=(sys.executable, "-c", "from obsr_core.cli import main; main()"), cwd=None):
+    """Yields the address of a server that no page has been asked of yet."""
+    port = free_port()
+    environment = os.environ | {"OBSR_HOME": str(home), "OBSR_MIRROR": "http://127.0.0.1:9"}
+    server = subprocess.Popen([*command, "app", "--port", str(port), "--no-browser"], env=environment, cwd=cwd)
+    try:
+        while server.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+def new_page(browser, height=900, **options):
+    context = browser.new_context(viewport={"width": 1280, "height": height}, **options)
+    context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), lambda route: route.abort())
+    context.set_default_timeout(PATIENCE_MS)
+    return context.new_page()
+
+
+def settle(page):
+    """Wait until the page has been drawn and its script has stopped running."""
+    expect(page.locator(".st-key-menu a, [data-testid=stException]").first).to_be_visible()
+    for _ in range(2):
+        page.wait_for_timeout(250)
+        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    assert not page.get_by_test_id("stException").all_inner_texts()
+
+
+def visit(page, url):
+    page.goto(url)
+    settle(page)
+
+
+def choose(page, label, option, within=None):
+    (within or page).get_by_role("combobox", name=label).first.click()
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).first.click()
+    settle(page)
+
+
+def in_url(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def maps(page):
+    return page.get_by_test_id("stDeckGlJsonChart")
+
+
+def pixels(element):
+    return np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("RGB")).astype(int)
+
+
+def coloured(element, least=300, colour=None):
+    """Wait for a map to show enough pixels of some colour, or of any strong one, and return where they are."""
+    for _ in range(60):
+        image = pixels(element)
+        found = np.ptp(image, axis=2) > 60 if colour is None else np.abs(image - colour).sum(axis=2) < 40
+        if found.sum() >= least:
+            return found
+        element.page.wait_for_timeout(500)
+    raise AssertionError(f"The map shows {found.sum()} such pixels.")
+
+
+def on_a_cell(element):
+    """The position of the most deeply coloured spot of a map."""
+    from scipy.ndimage import distance_transform_edt
+
+    y, x = np.unravel_index(
+        distance_transform_edt(np.pad(coloured(element), 1)).argmax(), np.add(pixels(element).shape[:2], 2)
+    )
+    return {"x": int(x) - 1, "y": int(y) - 1}
+
+
+def click_row(page, row):
+    """Tables are drawn on a canvas, so rows are found by their height."""
+    canvas = page.get_by_test_id("stDataFrame").first
+    canvas.hover(position={"x": 60, "y": 33 * (row + 1) + 16})
+    canvas.click(position={"x": 60, "y": 33 * (row + 1) + 16}, delay=50)
+    settle(page)

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a workspace of its own, and no download can leave this machine."""
+    monkeypatch.setenv("OBSR_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("OBSR_MIRROR", "http://127.0.0.1:9")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("OBSR_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("OBSR_TEST_DATA does not name the folder of real datasets")
+    return Path(folder)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_data" in item.fixturenames:
+            item.add_marker(pytest.mark.realdata)
