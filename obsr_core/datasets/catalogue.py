@@ -38,7 +38,8 @@ def _incidents(
 
 
 def _trips(place: str, centre: tuple[float, float] | None, **columns: tuple[str, ...]) -> Layout:
-    return Layout({"time": ("timestamp", "time", "datetime"), **columns}, ("id", "time"), centre=centre, place=place)
+    columns["time"] = ("timestamp", "time", "datetime")
+    return Layout(columns, ("id", "time"), centre=centre, place=place, utc=True)
 
 
 _PRICE = {"target": ("price",), "time": ("date",)}

@@ -15,6 +15,9 @@ from obsr_core.jobs import progress
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.rows import RowReader
 
+# GIS programs write the largest float for a missing value, and no model could train on it.
+_NO_DATA = 1e38
+
 
 def build_points(reader: RowReader, options: ReadOptions, entry: Entry, target: Path) -> int:
     staged = target.with_name("staged.parquet")
@@ -30,8 +33,9 @@ def _usable_points(reader: RowReader) -> Iterator[pa.Table]:
         keep = usable(rows.lat.values, rows.lon)
         reader.report.drop("rows without a usable position", (~keep).sum())
         if has_target:
-            reader.report.drop("rows without a usable value", (keep & np.isnan(rows.value)).sum())
-            keep &= ~np.isnan(rows.value)
+            valued = np.abs(rows.value) < _NO_DATA
+            reader.report.drop("rows without a usable value", (keep & ~valued).sum())
+            keep &= valued
         untimed += int(np.isnat(rows.times.local[keep]).sum())
         lat, lon, texts = rows.lat.values[keep], rows.lon[keep], rows.texts.drop_columns("id").filter(keep)
         yield pa.table(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -80,6 +81,7 @@ def _from_fixes(reader: RowReader, scratch: Path) -> Iterator[_Recordings]:
                 "lon": rows.lon,
                 "time_s": instant_s,
                 "offset_s": offset_s,
+                "source": np.full(len(table), rows.source, np.int32),
             }.items():
                 table = table.append_column(name, pa.array(values))
             reader.report.drop("fixes without a trip id", table["id"].null_count)
@@ -90,7 +92,11 @@ def _from_fixes(reader: RowReader, scratch: Path) -> Iterator[_Recordings]:
     progress.stage("Joining fixes into trips")
     with database.connect(scratch) as connection:
         staging.open_view(connection, "fixes", scratch / "fixes.parquet")
-        ordered = connection.sql("SELECT * EXCLUDE (file_row_number) FROM fixes ORDER BY id, time_s, file_row_number")
+        if len(reader.tables) > 1:
+            _note_shared_ids(connection, reader.report)
+        ordered = connection.sql(
+            "SELECT * EXCLUDE (file_row_number, source) FROM fixes ORDER BY id, time_s, file_row_number"
+        )
         held = None
         for batch in ordered.to_arrow_reader(500_000):
             table = pa.table(batch) if held is None else pa.concat_tables([held, pa.table(batch)])
@@ -101,6 +107,17 @@ def _from_fixes(reader: RowReader, scratch: Path) -> Iterator[_Recordings]:
                 yield _group(table.slice(0, last_start))
         if held is not None:
             yield _group(held)
+
+
+def _note_shared_ids(connection: duckdb.DuckDBPyConnection, report: Report) -> None:
+    """Right for a vehicle's daily logs, and wrong for files that each number their trips from 1."""
+    shared = "SELECT id FROM fixes GROUP BY id HAVING min(source) < max(source)"
+    count, example = connection.execute(f"SELECT count(*), min(id) FROM ({shared})").fetchall()[0]
+    if count:
+        report.note(
+            f"{count:,} trip ids, such as {example[:40]!r}, occur in several files, and their fixes were joined. "
+            "If they are different trips, give them different ids, or cut them apart with --cut-gaps."
+        )
 
 
 def _group(fixes: pa.Table) -> _Recordings:

@@ -29,7 +29,8 @@ _MOST_NAMED_AREAS = 30
 
 def write_batches(path: Path, batches: Iterable[pa.Table | pa.RecordBatch], group_rows: int = 100_000) -> int:
     """Write tables of one schema, gathering small ones into row groups. Returns the number of rows."""
-    writer, waiting, rows, held = None, [], 0, 0
+    waiting: list[pa.Table] = []
+    writer, rows, held = None, 0, 0
 
     def flush() -> None:
         nonlocal writer, held
@@ -73,9 +74,11 @@ def finish(
     report.drop(f"stray {item}, far from the rest", (keep & stray[area_of_row]).sum())
     keep = keep & ~stray[area_of_row]
     if options.trim:
-        # Cities differ in currency and size, so each is trimmed by itself.
+        # Cities differ in currency and size, so each is trimmed by itself. A guessed column may only name suburbs.
+        by_column = bool(options.city or entry.cities)
         written = narrow["city"].to_pandas().cat.codes.to_numpy().astype(np.int32)
-        city = np.where(written >= 0, written, -2 - pd.factorize(area_names)[0].astype(np.int32)[area_of_row])
+        by_area = -2 - pd.factorize(area_names)[0].astype(np.int32)[area_of_row]
+        city = np.where(by_column & (written >= 0), written, by_area)
         inside = within_percentiles(narrow[measure].to_numpy(), city, keep, options.trim)
         what = "length" if trips else "value"
         report.drop(

@@ -1,11 +1,12 @@
 """Users' own embeddings: read from a file or computed by their code, checked, and kept in the workspace."""
 
-import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from obsr_core import workspace
@@ -13,16 +14,19 @@ from obsr_core.embedders.base import Embedding, numbered
 from obsr_core.embedders.registry import BUILT_IN
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_hex, hex_to_cells, resolutions_of
+from obsr_core.jobs import progress
 from obsr_core.readers import formats
 from obsr_core.readers.cell_ids import read_cells
 from obsr_core.readers.columns import column_named
-from obsr_core.readers.numbers import NumberReader
-from obsr_core.readers.table import as_text
-from obsr_core.readers.whole import read_whole
+from obsr_core.readers.table import as_text, filled, plain_name
+from obsr_core.readers.whole import decimal_mark, is_text, read_numbers, read_whole
 
 RECORD = "embedding.json"
 _ID_NAMES = ("cell", "region_id", "h3", "h3_index", "h3_cell", "hex_id", "hex", "id", "index", "__index_level_0__")
 _ROW_NUMBERS = ("column 1", "__index_level_0__", "Unnamed: 0")
+# Other names for a cell, and what `obsr cells` and GeoPandas write beside it.
+_NOT_DIMENSIONS = {plain_name(name) for name in (*_ID_NAMES, *_ROW_NUMBERS, "margin", "geometry")}
+_NO_NUMBER = r"(?i)^([+-]?(nan?|n/a|inf|infinity|null|none)|#.*)$"
 
 
 def read_embedding(path: Path) -> Embedding:
@@ -31,27 +35,44 @@ def read_embedding(path: Path) -> Embedding:
     if place is None and table.columns[0] not in _ROW_NUMBERS:
         raise ObsrError(f"{table.name} needs a column `cell` of H3 ids. It has: {listing(table.columns)}.")
     cells = read_cells(table.name, batch[place or 0])
-    columns, parts = [], []
-    for index, name in enumerate(table.columns):
-        if index not in (place or 0, table.geometry) and name not in _ROW_NUMBERS:
-            parts.append(_numbers(f"Column {name!r} of {table.name}", batch[index], table.delimiter))
-            columns += [name] if parts[-1].shape[1] == 1 else numbered(name, parts[-1].shape[1])
+    places = [
+        index
+        for index, name in enumerate(table.columns)
+        if index not in (place or 0, table.geometry)
+        and plain_name(name) not in _NOT_DIMENSIONS
+        # A separator at the end of each line makes a column without a name or a value.
+        and (name != f"column {index + 1}" or filled(batch[index]).any())
+    ]
+    mark, columns, parts = decimal_mark([batch[index] for index in places], table.delimiter), [], []
+    for index in places:
+        name = table.columns[index]
+        values = _numbers(f"Column {name!r} of {table.name}", batch[index], mark)
+        if _holds_words(batch[index], values):
+            progress.notice(f"Column {name!r} of {table.name} holds no numbers, so it is left out.")
+        else:
+            parts.append(values)
+            columns += [name] if values.shape[1] == 1 else numbered(name, values.shape[1])
     if not parts:
         raise ObsrError(f"{table.name} has cells but no vectors. Add a numeric column for each dimension.")
     return checked(table.name, cells, np.hstack(parts), columns)
 
 
-def _numbers(where: str, column: pa.Array, delimiter: str | None) -> np.ndarray:
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    if not pa.types.is_nested(column.type) and not (is_text and str(as_text(column)[0].as_py()).startswith("[")):
-        column = column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column
-        reader = NumberReader(where, "," if delimiter == ";" else ".")
-        values = reader.read(column)
-        reader.check_readable()
-        return values[:, None]
+def _holds_words(column: pa.Array, values: np.ndarray) -> bool:
+    """Labels or remarks, as opposed to a dimension that is empty or not finite."""
+    if not is_text(column) or not np.isnan(values).all():
+        return False
+    return not pc.all(pc.match_substring_regex(as_text(column), _NO_NUMBER), min_count=0).as_py()
+
+
+def _numbers(where: str, column: pa.Array, mark: str | None) -> np.ndarray:
+    as_lists = is_text(column) and str(as_text(column)[0].as_py()).startswith("[")
+    if not pa.types.is_nested(column.type) and not as_lists:
+        return read_numbers(where, column, mark)[:, None]
     try:
-        rows = [json.loads(row) for row in column.to_pylist()] if is_text else column.to_numpy(zero_copy_only=False)
-        return np.stack(rows).astype(float).reshape(len(column), -1)
+        # NumPy writes a list without commas.
+        written = (re.sub(r"[][,]", " ", row).split() for row in column.to_pylist())
+        vectors = np.stack(list(written if as_lists else column.to_numpy(zero_copy_only=False))).astype(float)
+        return vectors.reshape(len(column), -1)
     except (ValueError, TypeError) as error:
         raise ObsrError(f"{where} should hold lists of numbers, all of one length.") from error
 
@@ -62,8 +83,8 @@ def checked(where: str, cells: np.ndarray, vectors: np.ndarray, columns: list[st
     rows, places = np.nonzero(~np.isfinite(vectors))
     if len(rows):
         raise ObsrError(
-            f"{where} has {len(rows):,} values that are empty or not finite, the first in column {columns[places[0]]!r} "
-            f"of cell {cells[rows[0]]:x}. Fill them, or leave those cells out."
+            f"{where} has {len(rows):,} values that are empty or not finite numbers, the first in column "
+            f"{columns[places[0]]!r} of cell {cells[rows[0]]:x}. Fill them, or leave those cells out."
         )
     unique, first, codes = np.unique(cells, return_index=True, return_inverse=True)
     if (clash := (vectors != vectors[first[codes]]).any(axis=1)).any():
@@ -114,7 +135,7 @@ def keep(embedding: Embedding, label: str, dataset: str) -> str:
     key = identify(embedding)
     with workspace.scratch() as scratch, workspace.lock(f"embedding-{key}"):
         datasets = sorted({dataset, *(find_stored(key) or {}).get("datasets", [])})
-        vectors = pa.FixedSizeListArray.from_arrays(embedding.vectors.ravel(), len(embedding.columns))
+        vectors = pa.FixedSizeListArray.from_arrays(np.ravel(embedding.vectors), len(embedding.columns))
         pq.write_table(
             pa.table({"cell": cells_to_hex(embedding.cells), "vector": vectors}), scratch / "vectors.parquet"
         )

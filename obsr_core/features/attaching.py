@@ -25,6 +25,7 @@ from obsr_core.readers.report import Report
 
 _SCHEMA = pa.schema({"geometry": pa.binary(), "tags": pa.list_(pa.string())})
 _CUT_RESOLUTION = 6
+_OUTSIDE = "features outside the dataset's area"
 
 
 def area_of(cells: np.ndarray, trips: bool) -> np.ndarray:
@@ -76,8 +77,12 @@ def build_features(
             seen = np.concatenate(hashes)
     share = share_covered(distinct(np.concatenate(mapped)), cells)
     if not share:
-        outside = report.dropped["features outside the dataset's area"] or len(seen)
-        why = "lie in another city or area" if outside else "have none of the tags that embedders count"
+        if report.dropped[_OUTSIDE] or len(seen):
+            why = "lie in another city or area"
+        elif report.dropped[osm.INCOMPLETE]:
+            why = "have no geometry that can be read"
+        else:
+            why = "have none of the tags that embedders count"
         raise ObsrError(f"The features in {names[-1]} {why}: they cover none of {name}. Use an extract of its area.")
     return {
         "fingerprint": workspace.fingerprint(np.sort(seen)),
@@ -96,15 +101,16 @@ def _stored(features: store.MapFeatures) -> Iterator[osm.FeatureBatch]:
 
 def _cut(found: osm.FeatureBatch, area: shapely.STRtree, report: Report) -> tuple[np.ndarray, pa.RecordBatch]:
     tagged = found.tags.value_lengths().to_numpy() > 0
-    edges = shapely.bounds(found.shapes)
-    whole = np.isfinite(edges).all(axis=1)
-    if (np.abs(edges[whole]) > (180, 90, 180, 90)).any():
+    corners, owners = shapely.get_coordinates(found.shapes, return_index=True)
+    whole = shapely.get_num_coordinates(found.shapes) > 0
+    whole[owners[~np.isfinite(corners).all(axis=1)]] = False
+    if (np.abs(corners[whole[owners]]) > (180, 90)).any():
         raise ObsrError("The map features are not in degrees, and name no CRS. Save them in EPSG:4326.")
     inside = np.zeros(len(tagged), bool)
-    inside[area.query(found.shapes)[0]] = True
+    inside[np.flatnonzero(whole)[area.query(found.shapes[whole])[0]]] = True
     report.drop("features without a tag that embedders count", (~tagged).sum())
     report.drop(osm.INCOMPLETE, (tagged & ~whole).sum())
-    report.drop("features outside the dataset's area", (tagged & whole & ~inside).sum())
+    report.drop(_OUTSIDE, (tagged & whole & ~inside).sum())
     shapes = found.shapes[tagged & inside]
     wkb = pa.array(shapely.to_wkb(shapes, output_dimension=2), pa.binary())
     return shapes, pa.record_batch([wkb, found.tags.filter(tagged & inside).cast(_SCHEMA.field("tags").type)], _SCHEMA)

@@ -18,15 +18,16 @@ def read_cells(where: str, column: pa.Array) -> np.ndarray:
     wrong = text.filter(cells == NO_CELL)
     # A spreadsheet keeps 15 of an id's 18 digits, and reads a hex id such as 8928308e2... as an exponent.
     rounded = wrong.filter(pc.match_substring_regex(wrong, rf"{_ROUNDED}|^\d{{15}}000$"))
-    if pa.types.is_floating(column.type) or len(rounded):
-        example = (rounded if len(rounded) else text)[0].as_py()
+    if len(rounded):
+        example = rounded[0].as_py()
         raise ObsrError(
             f"{where} has cell ids that were rounded, such as {example}. A spreadsheet or a float column does that, "
             "and the lost digits cannot be recovered. Write the ids as hex strings, and keep them as text."
         )
     if len(wrong):
+        examples = listing(wrong[:3].fill_null("an empty one").to_pylist())
         raise ObsrError(
-            f"{where} has {len(wrong):,} ids that are not H3 cells, such as {listing(wrong[:3].fill_null('an empty one').to_pylist())}. "
+            f"{where} has {len(wrong):,} ids that are not H3 cells, such as {examples}. "
             "Write them as hex strings, such as 8928d542c17ffff."
         )
     if len(found := np.unique(resolutions_of(cells))) > 1:

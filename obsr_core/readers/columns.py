@@ -42,12 +42,16 @@ def column_named(table: Table, *names: str) -> int | None:
 
 
 def guess(table: Table, role: str) -> int | None:
+    # "Lat (deg)" and "Lon (deg)" say more than an x and a y beside them.
+    if role in ("lat", "lon") and None not in (_by_word(table, "lat"), _by_word(table, "lon")):
+        return _by_word(table, role)
     found = column_named(table, *USUAL_NAMES[role])
-    if found is None and role in _WORDS:
-        words = [set(plain_name(column).split("_")) for column in table.columns]
-        matches = [place for place, parts in enumerate(words) if parts & _WORDS[role]]
-        return matches[0] if len(matches) == 1 else None
-    return found
+    return _by_word(table, role) if found is None and role in _WORDS else found
+
+
+def _by_word(table: Table, role: str) -> int | None:
+    matches = [place for place, name in enumerate(table.columns) if _WORDS[role] & set(plain_name(name).split("_"))]
+    return matches[0] if len(matches) == 1 else None
 
 
 def assign_roles(table: Table, options: ReadOptions, layout: Layout) -> Roles:

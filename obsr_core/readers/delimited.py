@@ -1,10 +1,12 @@
 """CSV and its relatives, as people and spreadsheets save them. Every field is read as text."""
 
+import codecs
 import csv
 import io
 import shutil
 import uuid
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -30,9 +32,8 @@ csv.field_size_limit(_BLOCK_BYTES)
 
 def open_delimited(file: File, hints: Collection[str], scratch: Path, encoding: str | None = None) -> Table:
     with file.path.open("rb") as raw:
-        # Whole lines, so that the sample does not end within a character.
-        sample = raw.read(_HEAD_BYTES) + raw.readline(_HEAD_BYTES).rstrip(b"\n")
-    encoding = encoding or _encoding_of(file, sample)
+        sample = raw.read(_HEAD_BYTES)
+    guessed, encoding = encoding is None, encoding or _encoding_of(file, sample)
     try:
         head = sample.decode(encoding, "replace").lstrip("\ufeff")
     except LookupError as error:
@@ -49,15 +50,19 @@ def open_delimited(file: File, hints: Collection[str], scratch: Path, encoding: 
             target.write("\n")
         return copy
 
-    return Table(
-        file.name,
-        header_names(header),
-        lambda report: _batches(file.name, body(), delimiter, len(header), report),
-        delimiter=delimiter,
-    )
+    def batches(report: Report) -> Iterator[pa.RecordBatch]:
+        if guessed and encoding == "cp1252":
+            report.note("The text was read as Windows-1252. If names look wrong, name the encoding with --encoding.")
+        return _batches(file.name, body(), delimiter, len(header), report)
+
+    return Table(file.name, header_names(header), batches, delimiter=delimiter)
 
 
 def _encoding_of(file: File, sample: bytes) -> str:
+    # The detector may find Windows-1252 more natural, but text that is valid UTF-8 is never anything else.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.getincrementaldecoder("utf_8")().decode(sample):
+            return "utf_8"
     match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None:
         raise ObsrError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
@@ -125,6 +130,8 @@ def _mend(text: str, delimiter: str, width: int, report: Report) -> list[list[st
     if any(cell.strip() for cell in row[width:]):
         report.drop(DAMAGED, 1)
         return []
+    if len(row) < width and any(cell.strip() for cell in row):
+        report.note("Some rows have fewer fields than the header. Their last columns were taken to be empty.")
     return [(row + [""] * width)[:width]]
 
 

@@ -1,9 +1,11 @@
 """Paths, folders and archives to a flat list of plain files."""
 
 import gzip
+import lzma
 import uuid
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -55,7 +57,17 @@ def gather(paths: Iterable[Path], suffixes: Collection[str], scratch: Path) -> l
             raise ObsrError(f"{given} holds no file that can be read. The formats are {listing(sorted(suffixes), 20)}.")
     if not files:
         raise ObsrError("No file was given.")
-    return files
+    return list(_named_apart(files))
+
+
+def _named_apart(files: list[File]) -> Iterator[File]:
+    """A recording's name is its trip's id, so two folders' track.gpx must not share one."""
+    uses = Counter[str]()
+    for file in files:
+        folder, slash, name = file.name.rpartition("/")
+        stem, dot, suffixes = name.partition(".")
+        uses[key := file.name.removesuffix(".gz")] += 1
+        yield File(f"{folder}{slash}{stem} ({uses[key]}){dot}{suffixes}", file.path) if uses[key] > 1 else file
 
 
 def _walk(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
@@ -89,7 +101,7 @@ class _Unpacker:
                 self._check_readable(file.name, inner_suffix)
                 with gzip.open(file.path) as source:
                     return self.open(File(file.name, self._copy(file, source, uuid.uuid4().hex + inner_suffix)))
-        except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
+        except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError) as error:
             raise ObsrError(
                 f"{file.name} cannot be unpacked: it is damaged, cut short or encrypted ({error}). Get it again."
             ) from error
@@ -122,7 +134,7 @@ class _Unpacker:
                 for part in [*parts, name]:
                     with archive.open(part) as source:
                         path = self._copy(file, source, stem + PurePosixPath(part).suffix.lower())
-                yield File(name, path)
+                yield File(name.replace("\\", "/"), path)
 
     def _copy(self, archive: File, source: IO[bytes] | gzip.GzipFile, name: str) -> Path:
         with (self._scratch / name).open("wb") as target:

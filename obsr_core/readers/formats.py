@@ -84,15 +84,16 @@ def geojson_table(name: str, document: Any) -> Table:
     features = document.get("features", [document]) if isinstance(document, dict) else None
     if not isinstance(features, list) or not all(isinstance(f, dict) and "geometry" in f for f in features):
         raise ObsrError(f"{name} is JSON, but not GeoJSON: it has no list of features with a geometry.")
-    rows = [f["properties"] if isinstance(f.get("properties"), dict) else {} for f in features]
+    rows: list[dict[str, Any]] = [f["properties"] if isinstance(f.get("properties"), dict) else {} for f in features]
     names = list(dict.fromkeys(key for row in rows for key in row))
-    shapes = shapely.from_geojson([json.dumps(f["geometry"]) for f in features] or [None], on_invalid="ignore")
+    shapes = shapely.from_geojson([json.dumps(f["geometry"]) for f in features] or ["null"], on_invalid="ignore")
     columns = [_typed([row.get(key) for row in rows]) for key in names]
     columns.append(pa.array(shapely.to_wkb(shapes)[: len(features)], pa.binary()))
     batch = pa.record_batch(columns, [*names, "geometry"])
-    crs = document.get("crs")
-    crs = crs.get("properties", {}).get("name") if isinstance(crs, dict) else None
-    return Table(name, batch.schema.names, lambda _: iter([batch]), crs, len(names))
+    match document.get("crs"):
+        case {"properties": {"name": str(crs)}}:
+            return Table(name, batch.schema.names, lambda _: iter([batch]), crs, len(names))
+    return Table(name, batch.schema.names, lambda _: iter([batch]), None, len(names))
 
 
 def _typed(cells: list[Any]) -> pa.Array:
@@ -109,7 +110,8 @@ def _cell_text(cell: Any) -> str:
         return text + "0" if text[-4:-3] == "." else text
     if isinstance(cell, date | time):
         return cell.isoformat()
-    return json.dumps(cell) if isinstance(cell, dict | list) else str(cell)
+    # JSON can hold half of an emoji, which is not text.
+    return json.dumps(cell) if isinstance(cell, dict | list) else str(cell).encode(errors="replace").decode()
 
 
 def _choose_layer(name: str, what: str, layers: list[str], likely: list[str], chosen: str | None) -> str:

@@ -13,14 +13,16 @@ import pyarrow.compute as pc
 from obsr_core.errors import ObsrError
 from obsr_core.readers.table import as_text
 
-_PARTS = re.compile(r"([^\d.,]*?)([.,]?\d[\d.,' ]*?)(e[+-]?\d+)?([^\d.,]*[23]?)", re.IGNORECASE)
+# The only digit that belongs to a unit is the power in m2 or ft3.
+_PARTS = re.compile(r"([^\d.,]*?)([.,]?\d[\d.,' ]*?)(e[+-]?\d+)?([^\d.,]*(?:(?<=[mt])[23])?)", re.IGNORECASE)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GRAMMAR = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{groups}]\d{{2,3}})*[{groups}]\d{{3}})([{mark}]\d*)?")
     for mark, groups in ((".", ", '"), (",", ". '"))
 }
-_PLAIN = {".": r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$", ",": r"^-?\d+(,\d+)?$"}
+_PLAIN = {".": r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$", ",": r"^-?\d+(,\d+)?$", None: r"^-?\d+$"}
 _SAMPLE = 2000
+_LONGEST = 80
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,11 @@ class _Written:
 
 def _take_apart(text: str, degrees: bool) -> _Written | None:
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").replace("’", "'").strip('" ')
-    if not (match := _PARTS.fullmatch(text)):
+    # The dash in "1200,-" stands for no cents, and the one in "5 per-night" for nothing. Ledgers write "5-".
+    if len(text) > _LONGEST or not (match := _PARTS.fullmatch(re.sub(r"(?<=\d)[.,]-+", "", text))):
         return None
-    around = match[1] + match[4]
-    negative = "-" in around or ("(" in match[1] and ")" in match[4])
-    unit = re.sub(r"[-+()\s']", "", around)
+    negative = "-" in match[1] or match[4].strip() == "-" or ("(" in match[1] and ")" in match[4])
+    unit = re.sub(r"[-+()\s']", "", match[1] + match[4])
     if degrees and (hemisphere := unit.strip("°o").upper()) in ("", "N", "E", "S", "W"):
         negative, unit = negative or hemisphere in ("S", "W"), ""
     return _Written(match[2].strip(), match[3] or "", negative, unit)
@@ -65,6 +67,12 @@ class NumberReader:
     unreadable: int = 0
     filled: int = 0
     examples: list[str] = field(default_factory=list)
+    cure: str = "Name the decimal mark with --decimal '.' or --decimal ','."
+
+    @property
+    def measure(self) -> str | None:
+        """A unit beside the numbers that may change their size, such as km or %. A currency does not."""
+        return self.unit if self.unit and not _is_currency(self.unit) else None
 
     def read(self, column: pa.Array) -> np.ndarray:
         """Finite floats, with NaN for what is empty or unreadable."""
@@ -77,16 +85,12 @@ class NumberReader:
 
     def _read_text(self, text: pa.Array) -> np.ndarray:
         if self.mark is None or self.unit is None:
-            present = text.drop_null()
-            marked = present.filter(pc.match_substring_regex(present, "[.,]")) if self.mark is None else present[:0]
-            self._learn(present[:_SAMPLE].to_pylist(), pc.unique(marked[: 20 * _SAMPLE])[:_SAMPLE].to_pylist())
+            self.learn(text)
         numbers = np.full(len(text), np.nan)
         rest = text.is_valid().to_numpy(zero_copy_only=False)
         self.filled += int(rest.sum())
         if not self.unit or _is_currency(self.unit):
-            plain = pc.match_substring_regex(text, _PLAIN[self.mark or "."] if self.mark else r"^-?\d+$").fill_null(
-                False
-            )
+            plain = pc.match_substring_regex(text, _PLAIN[self.mark]).fill_null(False)
             simple = text.filter(plain)
             simple = pc.replace_substring(simple, ",", ".") if self.mark == "," else simple
             numbers[plain.to_numpy(zero_copy_only=False)] = simple.cast(pa.float64()).to_numpy()
@@ -102,13 +106,17 @@ class NumberReader:
     def _written(self, values: Iterable[str]) -> list[_Written]:
         return [parts for value in values if (parts := _take_apart(value, self.degrees))]
 
-    def _learn(self, values: list[str], marked: list[str]) -> None:
-        if self.unit is None and (written := self._written(values)):
+    def learn(self, text: pa.Array) -> None:
+        """Settle the unit and the decimal mark, as far as these values show them."""
+        present = text.drop_null()
+        if self.unit is None and (written := self._written(present[:_SAMPLE].to_pylist())):
             units = Counter(parts.unit for parts in written)
             # "$5" and "5" are the same thing, but "5k" and "5" are not.
             self.unit = next((unit for unit, _ in units.most_common() if _is_currency(unit)), units.most_common()[0][0])
         if self.mark is None:
-            digits = [parts.digits for parts in self._written(marked[:200])] or []
+            marked = present.filter(pc.match_substring_regex(present, "[.,]"))
+            marked = pc.unique(marked[: 20 * _SAMPLE])[:_SAMPLE].to_pylist()
+            digits = [parts.digits for parts in self._written(marked[:200])]
             votes = Counter(map(_own_mark, digits))
             if set(votes) <= {None}:
                 digits = [parts.digits for parts in self._written(marked)]
@@ -128,7 +136,7 @@ class NumberReader:
             if settled is None:
                 raise ObsrError(
                     f"{self.where} has {text!r}, which is ambiguous: the mark could be a decimal or a thousands "
-                    "separator. Name the decimal mark with --decimal '.' or --decimal ','."
+                    f"separator. {self.cure}"
                 )
             mark = settled
         if not _GRAMMAR[mark].fullmatch(parts.digits):

@@ -55,3 +55,5 @@ class Layout:
     spare_position: tuple[str, str] | None = None
     centre: tuple[float, float] | None = None
     place: str = ""
+    # Whether the publisher's times are in UTC where they name no zone.
+    utc: bool = False

@@ -1,6 +1,8 @@
 """OpenStreetMap features from any of their usual formats, as a stream of shapes and tags."""
 
 import json
+import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +24,9 @@ from obsr_core.readers.table import Table, as_text
 SUFFIXES = (".pbf", ".osm", *formats.PARQUET, *formats.GEOJSON)
 INCOMPLETE = "features without a whole geometry"
 _BATCH = 50_000
+# GDAL and QGIS give a few keys a column each, and write the rest to `other_tags` as "key"=>"value".
+_TAG_MAPS = ("tags", "other_tags")
+_HSTORE = re.compile(r'"((?:[^"\\]|\\.)*)"=>"((?:[^"\\]|\\.)*)"')
 _Feature = tuple[Any, list[str]]
 
 
@@ -63,6 +68,8 @@ def _is_polygon(tags: Any) -> bool:
 def _from_osmium(file: File, keys: Collection[str], report: Report) -> Iterator[_Feature]:
     import osmium
 
+    if file.suffix == ".osm":
+        _check_xml_remark(file)
     factory = osmium.geom.WKBFactory()
     source = osmium.io.File(str(file.path.absolute()), file.suffix[1:])
     wanted = osmium.filter.KeyFilter(*keys)
@@ -89,13 +96,21 @@ def _from_osmium(file: File, keys: Collection[str], report: Report) -> Iterator[
         ) from error
 
 
-def check_overpass_reply(name: str, document: Mapping[str, Any]) -> None:
-    if "error" in str(document.get("remark", "")).lower():
-        raise ObsrError(f"{name} is an Overpass reply that broke off: {document['remark']}. Ask for a smaller area.")
+def _check_remark(name: str, remark: str) -> None:
+    """Overpass reports a time-out at the end of a reply that is otherwise well formed."""
+    if "error" in remark.lower():
+        raise ObsrError(f"{name} is an Overpass reply that broke off ({remark.strip()[:200]}). Ask for a smaller area.")
+
+
+def _check_xml_remark(file: File) -> None:
+    with file.path.open("rb") as raw:
+        raw.seek(max(0, file.path.stat().st_size - 2000))
+        if remark := re.search(rb"<remark>([^<]*)", raw.read()):
+            _check_remark(file.name, remark[1].decode(errors="replace"))
 
 
 def _from_overpass(name: str, document: Mapping[str, Any], keys: Collection[str], report: Report) -> Iterator[_Feature]:
-    check_overpass_reply(name, document)
+    _check_remark(name, str(document.get("remark", "")))
     try:
         known = {(element["type"], element["id"]): element for element in document["elements"]}
         for element in {(e["type"], e["id"]): e for e in document["elements"] if "tags" in e}.values():
@@ -113,7 +128,16 @@ def _from_overpass(name: str, document: Mapping[str, Any], keys: Collection[str]
 def _overpass_line(way: Mapping[str, Any], known: Mapping[tuple[str, int], Any]) -> Any:
     """From `out geom`, or from nodes that are listed elsewhere in the reply."""
     points = way.get("geometry") or [known.get(("node", node)) for node in way.get("nodes", [])]
-    return shapely.LineString([(p["lon"], p["lat"]) for p in points]) if len(points) > 1 and all(points) else None
+    positions = list(map(_position, points))
+    return shapely.LineString(positions) if len(positions) > 1 and all(positions) else None
+
+
+def _position(point: Any) -> tuple[float, float] | None:
+    try:
+        lon, lat = float(point["lon"]), float(point["lat"])
+    except (KeyError, TypeError, ValueError):
+        return None
+    return (lon, lat) if math.isfinite(lon + lat) else None
 
 
 def _overpass_shape(element: Mapping[str, Any], known: Mapping[tuple[str, int], Any]) -> Any:
@@ -124,8 +148,8 @@ def _overpass_shape(element: Mapping[str, Any], known: Mapping[tuple[str, int], 
     lines = [_overpass_line(way if "geometry" in way else known.get(("way", way["ref"]), {}), known) for way in ways]
     if lines and all(lines):
         return shapely.build_area(shapely.union_all(lines))
-    point = element.get("center", element)
-    return shapely.Point(point["lon"], point["lat"]) if "lat" in point else None
+    position = _position(element.get("center", element))
+    return shapely.Point(position) if position else None
 
 
 def _from_table(table: Table, keys: Collection[str]) -> Iterator[FeatureBatch]:
@@ -133,7 +157,7 @@ def _from_table(table: Table, keys: Collection[str]) -> Iterator[FeatureBatch]:
     geometry = (
         table.geometry if table.geometry is not None else columns.index("geometry") if "geometry" in columns else None
     )
-    if geometry is None or not {"tags", *keys} & set(columns):
+    if geometry is None or not {*_TAG_MAPS, *keys} & set(columns):
         raise ObsrError(
             f"{table.name} needs a geometry, and OpenStreetMap tags in a `tags` column or in columns such as "
             f"`amenity` and `building`. It has: {listing(table.columns)}."
@@ -142,10 +166,11 @@ def _from_table(table: Table, keys: Collection[str]) -> Iterator[FeatureBatch]:
         shapes = read_geometries(batch[geometry])
         if transformer := to_degrees(table.crs):
             shapes = shapely.transform(shapes, transformer.transform, interleaved=False)
-        named = {key: batch[columns.index(key)] for key in keys if key in columns}
-        if "tags" in columns:
-            tags = _as_map(table.name, batch[columns.index("tags")])
-            named = {key: pc.map_lookup(tags, pa.scalar(key, tags.type.key_type), "first") for key in keys} | named
+        named = {key: as_text(batch[columns.index(key)]) for key in keys if key in columns}
+        for tags in (_as_map(table.name, batch[columns.index(name)]) for name in _TAG_MAPS if name in columns):
+            for key in keys:
+                values = as_text(pc.map_lookup(tags, pa.scalar(key, tags.type.key_type), "first"))
+                named[key] = pc.coalesce(named[key], values) if key in named else values
         yield FeatureBatch(shapes, _tag_lists(named, len(batch)))
 
 
@@ -153,15 +178,20 @@ def _as_map(name: str, column: pa.Array) -> pa.Array:
     if pa.types.is_map(column.type):
         return column
     try:
-        rows = [json.loads(row) if isinstance(row, str) else row for row in column.to_pylist()]
+        rows = [_parse_tags(row) if isinstance(row, str) else row for row in column.to_pylist()]
         pairs = [[(key, str(value)) for key, value in (row or {}).items() if value] for row in rows]
     except (ValueError, AttributeError) as error:
         raise ObsrError(f"The `tags` column of {name} should hold a map, a struct or a JSON object a row.") from error
     return pa.array(pairs, pa.map_(pa.string(), pa.string()))
 
 
+def _parse_tags(text: str) -> Any:
+    return dict(_HSTORE.findall(text)) if text.startswith('"') else json.loads(text or "{}")
+
+
 def _tag_lists(columns: Mapping[str, pa.Array], count: int) -> pa.Array:
-    tags = [pc.binary_join_element_wise(key, as_text(column), "=") for key, column in columns.items()]
+    # Sorted, since a set's order differs from one process to the next.
+    tags = [pc.binary_join_element_wise(key, columns[key], "=") for key in sorted(columns)]
     owners = np.concatenate([np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False)) for column in tags])
     order = np.argsort(owners, kind="stable")
     values = pa.concat_arrays([column.drop_null() for column in tags]).take(order)

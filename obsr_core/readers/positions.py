@@ -52,7 +52,7 @@ def point_coordinates(where: str, column: pa.Array) -> tuple[np.ndarray, np.ndar
 @cache
 def to_degrees(crs: str | None) -> "Transformer | None":
     """None where coordinates are longitude and latitude already."""
-    if crs is None:
+    if not crs:
         return None
     from pyproj import CRS, Transformer
     from pyproj.exceptions import ProjError
@@ -61,6 +61,8 @@ def to_degrees(crs: str | None) -> "Transformer | None":
         source = CRS.from_user_input(int(crs) if crs.isdigit() else crs)
         if source.equals("OGC:CRS84", ignore_axis_order=True):
             return None
+        if not (source.is_geographic or source.is_projected):
+            raise ObsrError(f"{source.name} is not a CRS of map positions. Give a code such as --crs EPSG:3857.")
         return Transformer.from_crs(source, "OGC:CRS84", always_xy=True)
     except ProjError as error:
         raise ObsrError(f"{crs[:60]!r} is not a known CRS. Give a code such as --crs EPSG:3857.") from error
@@ -69,7 +71,8 @@ def to_degrees(crs: str | None) -> "Transformer | None":
 def to_latlon(y: np.ndarray, x: np.ndarray, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
     if (transformer := to_degrees(crs)) is None:
         return y, x
-    lon, lat = transformer.transform(*(np.where((x == 0) & (y == 0), np.nan, axis) for axis in (x, y)))
+    unknown = (x == 0) & (y == 0)
+    lon, lat = transformer.transform(np.where(unknown, np.nan, x), np.where(unknown, np.nan, y))
     return np.asarray(lat), np.asarray(lon)
 
 

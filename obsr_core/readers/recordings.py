@@ -50,7 +50,8 @@ def open_gpx(file: File) -> Table:
 
 def open_plt(file: File) -> Table:
     """A trip's id is its user's folder and its file's name, which is the same on every machine."""
-    path = PurePosixPath(file.name)
+    on_disk = file.path.resolve()
+    path = PurePosixPath(on_disk.as_posix() if on_disk.parent.name == "Trajectory" else file.name)
     user = path.parts[-3] + "/" if len(path.parts) > 2 and path.parts[-2] == "Trajectory" else ""
 
     def batches(report: Report) -> Iterator[pa.RecordBatch]:

@@ -18,7 +18,7 @@ from obsr_core.readers.delimited import DAMAGED
 from obsr_core.readers.files import gather
 from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.options import Layout, ReadOptions
-from obsr_core.readers.positions import check_positions, point_coordinates, to_latlon
+from obsr_core.readers.positions import check_positions, point_coordinates, to_degrees, to_latlon
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import Table, as_text, filled, plain_name, without_blank_rows
 from obsr_core.readers.times import TimeReader, Times, date_order
@@ -37,6 +37,8 @@ class Rows:
     times: Times
     # id, category, city, and the other attributes as a0, a1, ...
     texts: pa.Table
+    # The place of their file among the import's.
+    source: int
 
 
 class RowReader:
@@ -78,7 +80,8 @@ class RowReader:
     def _open_times(self) -> TimeReader:
         where = f"Column {self.column_of('time')!r}"
         order = cache(lambda: self._options.date_order or date_order(where, self._time_columns()))
-        reader = TimeReader(where, self._options.timezone, order)
+        dates = not self.trajectories and "date" in plain_name(self.column_of("time") or "")
+        reader = TimeReader(where, self._options.timezone, order, counts_days=dates, utc=self._layout.utc)
         try:
             first = next((column.drop_null()[:1000] for column in self._time_columns() if filled(column).any()), None)
             if first is not None and np.isnat(reader.read(first).local).sum() > len(first) - filled(first).sum() / 2:
@@ -107,7 +110,7 @@ class RowReader:
         for number, (table, roles) in enumerate(zip(self.tables, self._roles, strict=True)):
             if len(self.tables) > 1:
                 progress.advance(number, len(self.tables))
-            for rows in self._read(table, roles):
+            for rows in self._read(table, roles, number):
                 count += len(rows.value)
                 yield rows
         if not count:
@@ -130,15 +133,15 @@ class RowReader:
                 f"The rows were read as points. If they are trips, add --id {self.tables[0].columns[place]!r}."
             )
 
-    def _read(self, table: Table, roles: Roles) -> Iterator[Rows]:
+    def _read(self, table: Table, roles: Roles, source: int) -> Iterator[Rows]:
         crs = self._options.crs or (table.crs if "geometry" in roles else None)
         # Semicolons are the sign of a locale with decimal commas, so there "1.200" needs more evidence.
         usual = None if table.delimiter == ";" else "."
-        numbers = {
+        numbers: dict[str, NumberReader] = {
             role: NumberReader(
                 f"Column {table.columns[roles[role]]!r} of {table.name}",
                 usual,
-                degrees=role != "target" and crs is None,
+                degrees=role != "target" and to_degrees(crs) is None,
                 mark=self._options.decimal,
             )
             for role in ("lat", "lon", "target")
@@ -147,7 +150,7 @@ class RowReader:
         places = _attribute_places(table, roles)
         text_places = {role: roles.get(role) for role in ("id", "category", "city")}
         text_places |= {f"a{number}": places.get(key) for number, key in enumerate(self._attribute_keys)}
-        checked, count = False, 0
+        checked, count, damaged_before = False, 0, self.report.dropped[DAMAGED]
         for batch in map(without_blank_rows, table.batches(self.report)):
             if not len(batch):
                 continue
@@ -163,10 +166,15 @@ class RowReader:
             times = self._time_reader.read(
                 _time_column(table, roles, batch) if "time" in roles else pa.nulls(len(batch), pa.int64())
             )
-            yield Rows(y.with_values(lat), lon, value, times, self._texts(batch, text_places))
-        for reader in numbers.values():
+            texts = self._texts(batch, text_places)
+            if self.trajectories and not self.polylines:
+                _check_ids(table.name, texts["id"])
+            yield Rows(y.with_values(lat), lon, value, times, texts, source)
+        for role, reader in numbers.items():
             reader.check_readable()
-        if self.report.dropped[DAMAGED] > max(count, 10) and table is self.tables[0]:
+            if role == "target" and reader.measure:
+                self.report.note(f"The values were read in the unit {reader.measure!r}; those in another were dropped.")
+        if self.report.dropped[DAMAGED] - damaged_before > max(count, 10):
             raise ObsrError(
                 f"Most rows of {table.name} have more fields than its header. If numbers have decimal commas, "
                 "put them in quotes or separate the fields with semicolons."
@@ -202,6 +210,16 @@ class RowReader:
                         "Some letters could not be decoded and show as \ufffd. Name the encoding with --encoding."
                     )
         return pa.table(texts)
+
+
+def _check_ids(name: str, ids: pa.ChunkedArray) -> None:
+    """Rounded ids would join the fixes of different trips."""
+    distinct = pc.unique(ids)
+    if len(rounded := distinct.filter(pc.match_substring_regex(distinct, r"^\d[.,]\d+[eE]\+\d\d$"))):
+        raise ObsrError(
+            f"{name} has trip ids that were rounded, such as {rounded[0]}. A spreadsheet or a float column does "
+            "that. Export the ids again, as text."
+        )
 
 
 def _attribute_places(table: Table, roles: Roles) -> dict[str, int]:

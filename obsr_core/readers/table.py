@@ -52,10 +52,30 @@ def as_text(column: pa.Array) -> pa.Array:
     """Trimmed text, with null for empty."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-        column = pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
+    if pa.types.is_floating(column.type):
+        column = _floats_as_text(column)
+    elif (
+        pa.types.is_nested(column.type) or "binary" in str(column.type) or isinstance(column.type, pa.BaseExtensionType)
+    ):
+        column = pa.array([None if value is None else _object_text(value) for value in column.to_pylist()], pa.string())
     text = pc.utf8_trim(column.cast(pa.string()), " \t\n\r\0\u00a0\u200b\ufeff")
     return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def _floats_as_text(column: pa.Array) -> pa.Array:
+    """Workbooks and pandas hold whole ids as floats. They get their digits back, and NaN is empty."""
+    numbers = column.to_numpy(zero_copy_only=False).astype(float)
+    whole = (np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))
+    digits = pa.array(np.where(whole, numbers, 0).astype(np.int64), mask=np.isnan(numbers)).cast(pa.string())
+    return pc.if_else(whole | np.isnan(numbers), digits, column.cast(pa.string()))
+
+
+def _object_text(value: object) -> str:
+    if isinstance(value, bytes):
+        # Some Parquet writers store text as bytes.
+        text = value.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else value.hex()
+    return str(value)
 
 
 def filled(column: pa.Array) -> np.ndarray:

@@ -17,8 +17,8 @@ from obsr_core.readers.table import as_text
 
 _UNIT = "datetime64[us]"
 _STAMP = (
-    r"(?i)^(?P<date>.*?\d)(?:(?:T|,? +|_)(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?"
-    r" *(?P<half>[ap]m)? *(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+    r"(?i)^(?P<date>.*?\d)(?:(?:T|,? +|_)(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?::(?P<second>(?:[0-5]\d|60)"
+    r"(?:[.,]\d+)?))? *(?P<half>[ap]m)? *(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
 _NAMED_FORMATS = [
@@ -28,6 +28,11 @@ _NAMED_FORMATS = [
     for day in (f"%d {month} %Y", f"{month} %d %Y", f"%Y {month} %d", f"%d {month} %y")
 ]
 _EXCEL_EPOCH_DAYS = 25_569
+# So few odd numbers after good times are damaged rows, not a wrong column.
+_FEW = 10
+# Databases, spreadsheets and GPS receivers write these, or the years 1 and 9999, for a time that they do not know.
+_PLACEHOLDERS = np.array(["1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01"], _UNIT)
+_EARLIEST, _LATEST = np.array(["1700", "2200"], _UNIT)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,11 @@ def date_order(where: str, columns: Iterable[pa.Array]) -> str:
     for column in columns:
         heads = pc.unique(pc.utf8_slice_codeunits(as_text(column).drop_null(), 0, 10)).to_pylist()
         dates = [match for head in heads if (match := _DAY_AND_MONTH.match(head))]
+        if short := next((date[0] for date in dates if date[2] == "-" and len(date[4]) == 2), None):
+            raise ObsrError(
+                f"{where} has dates such as {short}, which are ambiguous: the year could come first or last. "
+                "Write it with four digits or, if it comes last, add --date-order dmy or --date-order mdy."
+            )
         day_first = next((date[0] for date in dates if int(date[1]) > 12 >= int(date[3])), None)
         month_first = next((date[0] for date in dates if int(date[3]) > 12 >= int(date[1])), None)
         if day_first and month_first:
@@ -93,6 +103,9 @@ class TimeReader:
     timezone: str | None
     # Called only when a date such as 01/02/2024 turns up, since it may have to read far ahead.
     order: Callable[[], str]
+    # Whether a number such as 45413 is known to be a spreadsheet's day count. It could be a second of the day.
+    counts_days: bool = False
+    utc: bool = False
     saw_zoned: bool = False
     saw_naive: bool = False
 
@@ -141,11 +154,14 @@ class TimeReader:
         if whole and (19e6 < typical < 21e6 or 19e12 < typical < 21e12):
             digits = pa.array(np.where(known, numbers, 0).astype(np.int64)).cast(pa.string())
             return self._settle(*self._from_text(digits))
-        # Whole numbers in this range could as well be seconds of a day, so they are not taken for spreadsheet days.
-        if 20_000 < typical < 60_000 and not whole:
+        # Seconds are written with three decimals at most; a time of day, as a fraction of a day, needs more.
+        if 20_000 < typical < 60_000 and (self.counts_days or (np.round(numbers, 3) != numbers)[known].any()):
+            self.counts_days = True
             seconds, offset = np.round((numbers - _EXCEL_EPOCH_DAYS) * 86_400, 3), "NaT"
         elif scale := next((scale for scale in (1, 1e3, 1e6, 1e9) if 1e8 < typical / scale < 5e9), None):
             seconds, offset = numbers / scale, "0"
+        elif known.sum() < _FEW and (self.saw_naive or self.saw_zoned):
+            return Times(*np.full((2, len(numbers)), "NaT", _UNIT))
         else:
             raise ObsrError(
                 f"{self.where} has numbers such as {typical:g}, which are neither dates nor Unix times. "
@@ -156,6 +172,10 @@ class TimeReader:
 
     def _settle(self, clock: np.ndarray, offset: np.ndarray) -> Times:
         """Combine clock readings with their offsets from UTC, which are NaT where none was written."""
+        real = (clock > _EARLIEST) & (clock < _LATEST) & ~np.isin(clock, _PLACEHOLDERS)
+        clock = np.where(real, clock, np.datetime64("NaT", "us"))
+        if self.utc:
+            offset = np.where(np.isnat(offset), np.timedelta64(0, "us"), offset)
         zoned = ~np.isnat(offset)
         self.saw_zoned |= bool((zoned & ~np.isnat(clock)).any())
         self.saw_naive |= bool((~zoned & ~np.isnat(clock)).any())

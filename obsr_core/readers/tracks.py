@@ -12,6 +12,8 @@ from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
 
 STOPPED_BELOW_M_S = 0.5
+# One fix with a wrong year would otherwise set its trip's duration.
+LONGEST_GAP_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,9 @@ def _cut(tracks: Tracks, options: ReadOptions, report: Report) -> Tracks:
     cuts = leaps | np.isnan(metres)
     if options.cut_gaps:
         cuts |= seconds > options.cut_gaps * 60
+    elif (gaps := seconds > LONGEST_GAP_DAYS * 86_400).any():
+        report.note(f"Tracks were cut at gaps of over {LONGEST_GAP_DAYS} days; --cut-gaps changes that.")
+        cuts |= gaps
     if options.cut_stops:
         slow = metres < STOPPED_BELOW_M_S * seconds
         spell = np.cumsum(~slow)

@@ -1,16 +1,19 @@
 """One file read whole, for inputs in which every row counts: embeddings and predictions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from obsr_core import workspace
 from obsr_core.errors import ObsrError
 from obsr_core.readers import formats
 from obsr_core.readers.files import gather
+from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.report import Report
-from obsr_core.readers.table import Table, without_blank_rows
+from obsr_core.readers.table import Table, as_text, without_blank_rows
 
 
 def read_whole(path: Path, hints: Collection[str], suffixes: Collection[str]) -> tuple[Table, pa.RecordBatch]:
@@ -27,3 +30,28 @@ def read_whole(path: Path, hints: Collection[str], suffixes: Collection[str]) ->
     if not sum(map(len, batches)):
         raise ObsrError(f"{table.name} has a header but no rows of data. Export it again.")
     return table, pa.concat_batches(batches)
+
+
+def is_text(column: pa.Array) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def decimal_mark(columns: Sequence[pa.Array], delimiter: str | None) -> str | None:
+    """The mark that the file's numbers show, else the one that goes with its delimiter. None where that is unsure."""
+    usual, other = ",." if delimiter == ";" else ".,"
+    reader, unsure = NumberReader("", unit=""), False
+    for text in map(as_text, filter(is_text, columns)):
+        reader.learn(text)
+        if reader.mark:
+            return reader.mark
+        unsure = unsure or bool(pc.any(pc.match_substring(text, other)).as_py())
+    return None if unsure else usual
+
+
+def read_numbers(where: str, column: pa.Array, mark: str | None) -> np.ndarray:
+    """Floats, with NaN for what is empty or unreadable."""
+    reader = NumberReader(where, mark, cure="Write the numbers with a decimal point, in a comma-separated file.")
+    values = reader.read(column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column)
+    if reader.measure and not np.isnan(values).any():
+        raise ObsrError(f"{where} has {reader.measure!r} beside its numbers. Write plain numbers.")
+    return values

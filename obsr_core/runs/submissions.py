@@ -20,9 +20,8 @@ from obsr_core.models.registry import models_for
 from obsr_core.readers import formats
 from obsr_core.readers.cell_ids import read_cells
 from obsr_core.readers.columns import column_named
-from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.table import as_text
-from obsr_core.readers.whole import read_whole
+from obsr_core.readers.whole import decimal_mark, read_numbers, read_whole
 from obsr_core.runs import pipeline, store
 from obsr_core.runs.running import plan_for
 from obsr_core.runs.spec import RunSpec
@@ -36,11 +35,13 @@ def score_file(spec: RunSpec, path: Path, label: str | None = None) -> store.Run
     ids, values = column_named(table, *_IDS), column_named(table, *_PREDICTIONS)
     if ids is None or values is None:
         raise ObsrError(f"{table.name} needs the columns `id` and `prediction`. It has: {listing(table.columns)}.")
-    mark = "," if table.delimiter == ";" else "."
+    mark = decimal_mark([batch[values]], table.delimiter)
     return score_columns(spec, table.name, batch[ids], batch[values], label or path.name.split(".")[0], mark)
 
 
-def score_columns(spec: RunSpec, where: str, ids: pa.Array, values: pa.Array, label: str, mark: str = ".") -> store.Run:
+def score_columns(
+    spec: RunSpec, where: str, ids: pa.Array, values: pa.Array, label: str, mark: str | None = "."
+) -> store.Run:
     dataset = open_dataset(spec.dataset)
     spec, label = spec.with_setting(spec.setting(dataset)), workspace.suggested_name(label)
     spec = replace(spec, model=f"my_{label}" if label in models_for(spec.task or "") else label)
@@ -51,8 +52,9 @@ def score_columns(spec: RunSpec, where: str, ids: pa.Array, values: pa.Array, la
         predicted = _read_forecast(where, values, plan.problem)
         source = workspace.fingerprint(predicted.paths.values, predicted.paths.offsets)
     else:
-        predicted = NumberReader(f"The predictions of {where}", mark).read(values)
-        if unusable := int(np.isnan(predicted).sum()):
+        predicted = read_numbers(f"The prediction column of {where}", values, mark)
+        # The squares of larger numbers could overflow.
+        if unusable := int((~(np.abs(predicted) < np.finfo(np.float32).max)).sum()):
             raise ObsrError(
                 f"{where} has {unusable:,} predictions that are missing or not finite numbers. Give one for each id."
             )
@@ -64,12 +66,12 @@ def score_columns(spec: RunSpec, where: str, ids: pa.Array, values: pa.Array, la
 
 def _test_rows(where: str, column: pa.Array, problem: Problem) -> np.ndarray:
     """For each test item, its row in the file. Predictions are joined by id, never by order."""
-    given = (as_text(column) if problem.has_trips else cells_to_hex(read_cells(where, column))).to_pandas()
+    ids = pc.utf8_normalize(as_text(column), "NFC") if problem.has_trips else cells_to_hex(read_cells(where, column))
+    given = ids.to_pandas()
     wanted = problem.ids.filter(problem.test).to_pandas()
     # Our own CSV files put an apostrophe before an id that looks like a formula.
-    given = given.where(given.isin(wanted), given.map(dict(zip(as_plain_text(wanted), wanted, strict=True)))).fillna(
-        given
-    )
+    unescaped = given.map(dict(zip(as_plain_text(wanted), wanted, strict=True)))
+    given = given.where(given.isin(wanted) | unescaped.isna(), unescaped)
     faults = {
         "repeated": given[given.duplicated()],
         "unknown (not on the test side)": given[~given.isin(wanted)].fillna("an empty one"),
@@ -84,9 +86,9 @@ def _test_rows(where: str, column: pa.Array, problem: Problem) -> np.ndarray:
 
 
 def _read_forecast(where: str, column: pa.Array, problem: Problem) -> Forecast:
-    if not pa.types.is_nested(column.type):
+    if not isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
         # JSON, Python's and NumPy's spellings of a list, or cells with spaces between them.
-        words = pc.replace_substring_regex(as_text(column).fill_null(""), r"""[\[\]()"',;\s]+""", " ")
+        words = pc.replace_substring_regex(as_text(column).fill_null(""), r"""[\[\]()"',;\s\pZ]+""", " ")
         column = pc.split_pattern(as_text(words), " ")
     cells = read_cells(where, column.flatten())
     if len(cells) and (found := resolutions_of(cells[:1])[0]) != problem.setting.resolution:

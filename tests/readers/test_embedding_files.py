@@ -1,0 +1,105 @@
+"""Users' own embeddings."""
+
+import h3
+import numpy as np
+import pandas as pd
+import pytest
+
+from obsr_core.embedders import external
+from obsr_core.errors import ObsrError
+from obsr_core.jobs import progress
+from obsr_core.runs import embedding
+from obsr_core.runs.spec import RunSpec
+from tests.importing.helpers import INPUTS, load, points, save
+
+CELLS = sorted(h3.latlng_to_cell(row.lat, row.lon, 9) for row in points(4).itertuples())
+VECTORS = np.array([[1.234, -0.52], [2.345, 1.5e-7], [3.456, -1323.43], [4.567, 0]], np.float32)
+PLAIN = pd.DataFrame({"cell": CELLS, "e0": VECTORS[:, 0], "e1": VECTORS[:, 1]})
+AS_SRAI = pd.DataFrame(VECTORS, pd.Index(CELLS, name="region_id"))
+INTEGERS = PLAIN.assign(cell=list(map(h3.str_to_int, CELLS)))
+FILES = {
+    "plain.csv": PLAIN,
+    "shuffled.csv": PLAIN[::-1],
+    "repeated.csv": pd.concat([PLAIN, PLAIN]),
+    "srai.csv": AS_SRAI.to_csv(),
+    "srai.parquet": AS_SRAI.rename(columns=str),
+    "unnamed_index.csv": AS_SRAI.rename_axis(None).to_csv(),
+    "unnamed_index.parquet": AS_SRAI.rename_axis(None).rename(columns=str),
+    "row_numbers.csv": PLAIN.to_csv(),
+    "row_numbers.parquet": PLAIN.set_axis([7, 3, 5, 1]),
+    "reset_index.csv": PLAIN.reset_index(),
+    "from_obsr_cells.parquet": PLAIN.assign(margin=False),
+    "integers.csv": INTEGERS,
+    "integers.parquet": INTEGERS,
+    "unsigned.parquet": INTEGERS.astype({"cell": "uint64"}),
+    "upper_case.csv": PLAIN.assign(cell="0x" + PLAIN.cell.str.upper()),
+    "lists.parquet": pd.DataFrame({"h3": CELLS, "vector": list(VECTORS)}),
+    "json_lists.csv": pd.DataFrame({"h3": CELLS, "vector": VECTORS.tolist()}),
+    "numpy_lists.csv": pd.DataFrame({"h3": CELLS, "vector": list(VECTORS)}),
+    "semicolons.csv": PLAIN.to_csv(index=False, sep=";"),
+    "decimal_commas.csv": PLAIN.to_csv(index=False, sep=";", decimal=","),
+    "decimal_commas.tsv": PLAIN.to_csv(index=False, sep="\t", decimal=","),
+    "last_separator.csv": PLAIN.to_csv(index=False, lineterminator=",\n"),
+    "typographic_minus.csv": PLAIN.to_csv(index=False).replace(",-", ",−"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_layout_gives_the_same_vectors(name):
+    found = external.read_embedding(save(name, FILES[name]))
+    assert list(map(h3.int_to_str, found.cells.tolist())) == CELLS
+    np.testing.assert_array_equal(found.vectors, VECTORS)
+
+
+def test_a_column_of_words_is_left_out_with_a_notice():
+    with progress.listening(lambda _: None) as status:
+        found = external.read_embedding(save("a.csv", PLAIN.assign(district="Bonfim")))
+    assert found.columns == ["e0", "e1"]
+    assert status.notices == ["Column 'district' of a.csv holds no numbers, so it is left out."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", (INPUTS / "float_cells.csv").read_text(), "rounded"),
+        ("a.parquet", INTEGERS.astype({"cell": float}), "rounded"),
+        ("a.csv", INTEGERS.assign(cell=INTEGERS.cell // 1000 * 1000), "rounded"),
+        ("a.csv", PLAIN.assign(cell=[*CELLS[:3], h3.cell_to_parent(CELLS[3])]), "mixed resolutions: 8, 9"),
+        ("a.csv", PLAIN.assign(cell=[*CELLS[:3], "Bonfim"]), "1 ids that are not H3 cells, such as Bonfim"),
+        ("a.csv", PLAIN.assign(cell=CELLS[0]), "repeated cells with different vectors"),
+        ("a.csv", PLAIN.assign(e1=[1, np.nan, 2, 3]), f"column 'e1' of cell {CELLS[1]}"),
+        ("a.parquet", PLAIN.assign(e1=[1, np.inf, 1e300, 3]), "2 values that are empty or not finite"),
+        ("a.csv", PLAIN.assign(e1="nan"), "not finite"),
+        ("a.csv", PLAIN.assign(e1=None), "not finite"),
+        ("a.csv", PLAIN.assign(e1="5%"), "'%' beside its numbers"),
+        ("a.csv", PLAIN[["cell", "e0"]].to_csv(index=False, sep=";"), "ambiguous.*decimal point"),
+        ("a.csv", PLAIN[["cell"]], "no vectors"),
+        ("a.csv", PLAIN[["e0", "e1"]], "needs a column `cell`"),
+        ("a.csv", PLAIN.to_csv(index=False) + "1,2,3,4\n", "do not fit its header"),
+        ("a.parquet", pd.DataFrame({"cell": CELLS[:2], "vector": [[1.0], [1.0, 2.0]]}), "all of one length"),
+        ("a.csv", pd.DataFrame({"cell": CELLS[:2], "vector": ["[1]", None]}), "all of one length"),
+        ("a.csv", pd.DataFrame({"cell": CELLS[:2], "vector": ["[1 ... 2]"] * 2}), "lists of numbers"),
+        ("a.csv", pd.DataFrame({"cell": CELLS[:2], "vector": ["[]"] * 2}), "no vectors"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_refusal_names_the_cause(name, content, cause):
+    with pytest.raises(ObsrError, match=cause):
+        external.read_embedding(save(name, content))
+
+
+def test_another_citys_embedding_is_refused_and_not_kept():
+    with pytest.raises(ObsrError, match="another city"):
+        embedding.with_source(RunSpec("king_county"), None, str(save("a.csv", PLAIN)))
+    assert external.stored_for("king_county") == []
+
+
+def test_an_embedding_is_kept_once_by_its_values_and_never_under_a_name_of_ours():
+    load(points(4))
+    first, second = (
+        embedding.with_source(RunSpec("mine"), None, str(save(name, content)))
+        for name, content in (("a.parquet", INTEGERS), ("hex2vec.csv", PLAIN[::-1]))
+    )
+    assert (second.embedding, second.embedder, second.resolution) == (first.embedding, "my_hex2vec", 9)
+    assert len(external.stored_for("mine")) == 1
+    np.testing.assert_array_equal(external.load_stored(first.embedding).vectors, VECTORS)
