@@ -97,9 +97,7 @@ def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:
                 raise
     pairs = {config: pair for config in configs if (pair := files.split_pair(config))}
     if not pairs:
-        return [
-            f"No unambiguous pair of train and test files was found in {source.repository}, so there is no official split."
-        ]
+        return [f"{source.repository} has no unambiguous pair of train and test files, so there is no official split."]
     size = files.size([path for pair in pairs.values() for side in pair for path in side])
     progress.notice(f"To download: the authors' split ({web.size_text(size)}).")
     tables, rates, notes = [], {}, []

@@ -51,7 +51,9 @@ def choose(extracts: list[Extract], lat: np.ndarray, lon: np.ndarray) -> list[Ex
     for extract in sorted(extracts, key=lambda extract: extract.outline.area):
         if todo.any() and extract.outline.envelope.intersects(box.buffer(0.01)):
             inside = shapely.intersects_xy(extract.outline, lon, lat)
-            if (inside & todo).mean() > _LEAST_SHARE_FOR_A_PARENT * extract.has_parts:
+            # Regions such as "us-northeast" hold states without being their parent in the index.
+            parent = extract.has_parts or any(extract.outline.contains(e.outline.point_on_surface()) for e, _ in chosen)
+            if (inside & todo).mean() > _LEAST_SHARE_FOR_A_PARENT * parent:
                 chosen = [*((other, held) for other, held in chosen if (held & ~inside).any()), (extract, inside)]
                 todo &= ~inside
     return [extract for extract, _ in chosen]
@@ -87,7 +89,8 @@ def fetch_extracts(lat: np.ndarray, lon: np.ndarray, folder: Path) -> tuple[list
         + ", ".join(f"{e.id} ({web.size_text(size)})" for e, size in zip(chosen, sizes, strict=True))
         + "."
     )
-    paths, origins = [], []
+    paths: list[Path] = []
+    origins = []
     for extract in chosen:
         progress.stage(f"Downloading {extract.id}")
         paths.append(folder / f"{len(paths) + 1}_{workspace.suggested_name(extract.id)}.osm.pbf")

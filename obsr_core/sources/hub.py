@@ -1,9 +1,12 @@
 """The benchmark's copies on Hugging Face. Only data files are fetched; loading scripts are never run."""
 
+import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 from obsr_core import workspace
 from obsr_core.jobs import progress
@@ -26,8 +29,6 @@ class Listing:
         return None if None in sizes else sum(filter(None, sizes))
 
     def fetch(self, path: str, target: Path) -> Path:
-        from huggingface_hub import hf_hub_url
-
         size, sha256 = self.files[path]
 
         def check(draft: Path) -> None:
@@ -35,11 +36,7 @@ class Listing:
                 raise ValueError("its size or checksum differs from the listing")
 
         progress.stage(f"Downloading {PurePosixPath(path).name}")
-        web.fetch(
-            hf_hub_url(self.repository, path, repo_type="dataset", revision=self.commit, endpoint=HUB),
-            target,
-            check=check,
-        )
+        web.fetch(f"{HUB}/datasets/{self.repository}/resolve/{self.commit}/{quote(path)}", target, check=check)
         return target
 
     def split_pair(self, config: str) -> tuple[list[str], list[str]] | None:
@@ -59,7 +56,12 @@ class Listing:
             [paths for paths in found.values() if _has_all_shards(paths)] if len(found) == 1 else []
             for found in sets.values()
         )
-        return (train[0], test[0]) if train and test else None
+        return (train[0], test[0]) if train and test and _family(train[0][0]) == _family(test[0][0]) else None
+
+
+def _family(path: str) -> str:
+    """Equal for the two sides of one split, and not for an old train file and a new test file."""
+    return re.sub("train|test", "", _SHARD.sub("", path.lower()))
 
 
 def _has_all_shards(paths: list[str]) -> bool:
@@ -67,23 +69,23 @@ def _has_all_shards(paths: list[str]) -> bool:
     return not (shard and shard[2]) or int(shard[2]) == len(paths)
 
 
+def _read_listing(repository: str, path: Path) -> Listing:
+    try:
+        about = json.loads(path.read_bytes())
+        files = {
+            file["rfilename"]: (file.get("size"), (file.get("lfs") or {}).get("sha256")) for file in about["siblings"]
+        }
+        return Listing(repository, about["sha"], files)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"no listing of {repository}") from error
+
+
 def list_repository(repository: str, revision: str = "main") -> Listing:
-    from huggingface_hub import HfApi
-    from huggingface_hub.errors import HfHubHTTPError
-
-    def ask() -> Listing:
-        try:
-            api = HfApi(endpoint=web.address(HUB), token=False)
-            about = api.dataset_info(repository, revision=revision, files_metadata=True, timeout=2 * web.CONNECT_S)
-            files = {
-                file.rfilename: (file.size, file.lfs.sha256 if file.lfs else None) for file in about.siblings or ()
-            }
-            return Listing(repository, about.sha or revision, files)
-        except HfHubHTTPError as error:
-            raise web.status_error(HUB, error.response.status_code, error.response.headers) from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise web.Retry(f"{web.host(HUB)} reported success, but sent no listing of {repository}.") from error
-        except Exception as error:  # The client's network errors are those of whichever HTTP library it uses.
-            raise web.SourceError(f"{web.host(HUB)} could not be reached. Check the network.") from error
-
-    return web.retrying(ask)
+    """Asked directly, since the hub's own client makes further requests that no mirror setting reaches."""
+    url, read = (
+        f"{HUB}/api/datasets/{repository}/revision/{quote(revision, safe='')}",
+        partial(_read_listing, repository),
+    )
+    with workspace.scratch() as scratch:
+        web.fetch(url, scratch / "listing.json", {"blobs": "true"}, read)
+        return read(scratch / "listing.json")

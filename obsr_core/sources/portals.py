@@ -1,6 +1,7 @@
 """City data portals. Rows are counted first and again as they come, so a reply that was cut short shows."""
 
 import json
+import os
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ def _rows(path: Path, column: str) -> int:
         header = file.readline(100_000)
         if column.encode() not in header or header.lstrip().startswith((b"{", b"<")):
             raise ValueError(header[:100].decode(errors="replace").strip() or "an empty reply")
+        file.seek(-1, os.SEEK_END)
+        if file.read() != b"\n":
+            raise ValueError("its last row is cut short")
     options = csv.ConvertOptions(
         include_columns=[column], column_types={column: "string"}, include_missing_columns=True
     )
@@ -44,7 +48,8 @@ def _rows(path: Path, column: str) -> int:
 
 def socrata(resource: str, time_column: str, start: date, stop: date, folder: Path) -> list[Path]:
     where = f"{time_column} >= '{start}T00:00:00' AND {time_column} < '{stop}T00:00:00'"
-    total, pages = _count(f"{resource}.json", {"$select": "count(*) AS n", "$where": where}, folder), []
+    total = _count(f"{resource}.json", {"$select": "count(*) AS n", "$where": where}, folder)
+    pages: list[Path] = []
     progress.stage("Downloading")
     for offset in range(0, total, PAGE_ROWS):
         expected = min(PAGE_ROWS, total - offset)
@@ -67,7 +72,8 @@ def socrata(resource: str, time_column: str, start: date, stop: date, folder: Pa
 
 def carto(start: date, stop: date, folder: Path) -> list[Path]:
     def query(columns: str, first: date, last: date) -> str:
-        return f"SELECT {columns} FROM {_CARTO_TABLE} WHERE dispatch_date_time >= '{first}' AND dispatch_date_time < '{last}'"
+        period = f"dispatch_date_time >= '{first}' AND dispatch_date_time < '{last}'"
+        return f"SELECT {columns} FROM {_CARTO_TABLE} WHERE {period}"
 
     total = _count(CARTO, {"q": query("count(*) AS n", start, stop)}, folder)
     progress.stage("Downloading")

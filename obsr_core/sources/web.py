@@ -75,7 +75,7 @@ def status_error(url: str, status: int, headers: Mapping[str, str]) -> SourceErr
     message = f"{host(url)} answered with status {status}."
     return (
         Retry(message, status, headers.get("Retry-After"))
-        if status in (408, 429) or status >= 500
+        if status in (408, 429) or (status >= 500 and status != 501)
         else SourceError(message, status)
     )
 
@@ -109,7 +109,7 @@ def size_of(url: str) -> int | None:
         with retrying(lambda: _open("HEAD", url)) as response:
             return _length(response)
     except SourceError as error:
-        if error.status in (403, 405):  # Some servers answer only GET.
+        if error.status in (403, 405, 501):  # Some servers answer only GET.
             return None
         raise
 
