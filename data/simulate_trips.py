@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 
 TRIPS = 4000
 _KM_H = {
-    "motorway": 80, "motorway_link": 45, "trunk": 55, "link": 35, "primary": 40, "secondary": 34, "tertiary": 28, "street": 18,
+    "motorway": 80, "motorway_link": 45, "trunk": 55, "link": 35,
+    "primary": 40, "secondary": 34, "tertiary": 28, "street": 18,
 }  # fmt: skip
 _CRS = "EPSG:32616"
 _DOWNTOWN = (-87.63, 41.882)
@@ -44,7 +45,7 @@ def simulate(roads: geopandas.GeoDataFrame, box: tuple[float, float, float, floa
     hubs = random.choice(len(nodes), 40, p=appeal / appeal.sum())
     # Half of all trips start or end at one of a few busy places, as taxis' do.
     appeal[hubs] += appeal.sum() / len(hubs)
-    trips = []
+    trips: list[pd.DataFrame] = []
     for origin in random.choice(len(nodes), TRIPS // _TRIPS_AN_ORIGIN, p=appeal / appeal.sum()):
         seconds, previous = csgraph.dijkstra(
             graph, directed=False, indices=origin, return_predecessors=True, limit=1100
