@@ -13,7 +13,8 @@ with page("Home") as view:
         st.markdown(
             "OBSR Explorer runs the Open Benchmark for Spatial Representations. Cut a city into hexagons, give each "
             "a vector, and test how well those vectors predict prices, crime, travel times and where a trip goes next."
-            "\n\nEvery score comes with a 95% interval and beside its floors, and leads to the cells and trips behind it."
+            "\n\nEvery score comes with a 95% interval, stands beside what simple guesses reach, and leads to the "
+            "cells and trips behind it."
         )
         if view.stored:
             with st.container(border=True):

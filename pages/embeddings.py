@@ -27,7 +27,7 @@ with page("Embeddings") as view:
         similarity = atlas.similarity(row)
         picture, fills = atlases.by_similarity(atlas, title, similarity)
     elif colouring == "Clusters":
-        count = st.slider("Clusters", 2, len(SERIES), 5)
+        count = st.slider("Clusters", 2, len(SERIES), 5, width=300)
         clusters = memo.clusters(key, view.dataset, view.city, count, atlas)
         picture, fills = atlases.by_clusters(atlas, title, clusters)
     else:
@@ -44,4 +44,4 @@ with page("Embeddings") as view:
     else:
         st.caption("Click a cell to see the places most like it.")
         if colouring == "Clusters":
-            atlases.cluster_table(view, atlas, clusters)
+            atlases.describe_clusters(view, atlas, clusters)

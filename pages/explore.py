@@ -8,7 +8,9 @@ from obsr_core.viz.colours import SCALES
 
 with page("Explore") as view:
     entry = view.dataset.entry
-    widgets.heading(view.title, " · ".join(filter(None, [entry.summary, entry.source, entry.licence])))
+    widgets.heading(
+        view.title, entry.summary + f" Source: {entry.source}. Licence: {entry.licence}." * bool(entry.source)
+    )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         with st.popover("Filter", icon=":material/filter_alt:"):
             where = exploring.filters(view)

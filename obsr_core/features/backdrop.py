@@ -11,12 +11,12 @@ import shapely
 
 from obsr_core.cache import cached
 from obsr_core.features.store import MapFeatures
-from obsr_core.grid.ragged import Ragged
 
-WATER, MAIN_ROAD = 0, 1
+LAKE, RIVER, MAIN_ROAD = range(3)
 # In the order in which they get a share of a map's vertices.
 _KINDS = (
-    ("natural=water", "natural=coastline", "natural=bay", "waterway=river", "waterway=canal", "waterway=riverbank"),
+    ("natural=water", "natural=bay", "waterway=riverbank"),
+    ("natural=coastline", "waterway=river", "waterway=canal"),
     ("highway=motorway", "highway=trunk", "highway=primary"),
     ("highway=secondary",),
     ("highway=tertiary", "highway=motorway_link", "highway=trunk_link", "highway=primary_link"),
@@ -27,14 +27,14 @@ _MOST_VERTICES = 12_000
 
 @dataclass(frozen=True)
 class Backdrop:
-    """Lines in longitude and latitude, each with its place in the order of importance."""
+    """Lakes and lines in longitude and latitude, each with its place in the order of importance."""
 
-    lines: np.ndarray
+    shapes: np.ndarray
     kinds: np.ndarray
 
     def within(self, west: float, south: float, east: float, north: float) -> Backdrop:
         """The kinds that fit a budget of vertices, simplified to what shows at this scale."""
-        left, bottom, right, top = shapely.bounds(self.lines).T
+        left, bottom, right, top = shapely.bounds(self.shapes).T
         pixel, budget = max(east - west, north - south) / 2000, _MOST_VERTICES
         visible = (right > west) & (left < east) & (top > south) & (bottom < north)
         visible &= np.maximum(right - left, top - bottom) > 2 * pixel
@@ -43,38 +43,31 @@ class Backdrop:
             members = visible & (self.kinds == kind)
             if 2 * members.sum() > budget:
                 continue
-            lines = shapely.simplify(self.lines[members], pixel, preserve_topology=False)
-            if (vertices := shapely.get_num_coordinates(lines).sum()) <= budget:
+            shapes = shapely.simplify(self.shapes[members], pixel, preserve_topology=kind == LAKE)
+            if (vertices := shapely.get_num_coordinates(shapes).sum()) <= budget:
                 budget -= vertices
-                parts.append((lines, self.kinds[members]))
-        return Backdrop(*map(np.concatenate, zip((self.lines[:0], self.kinds[:0]), *parts, strict=True)))
+                parts.append((shapes, self.kinds[members]))
+        return Backdrop(*map(np.concatenate, zip((self.shapes[:0], self.kinds[:0]), *parts, strict=True)))
 
 
-def _lines_of_each_kind(features: MapFeatures) -> list[np.ndarray]:
+def _shapes_of_each_kind(features: MapFeatures) -> list[np.ndarray]:
     found: list[list[np.ndarray]] = [[np.empty(0, object)] for _ in _KINDS]
     for batch in features.batches():
         tags, owners = batch["tags"].flatten(), pc.list_parent_indices(batch["tags"])
         for shapes, wanted in zip(found, _KINDS, strict=True):
             rows = pc.unique(owners.filter(pc.is_in(tags, pa.array(wanted))))
             shapes.append(shapely.from_wkb(batch["geometry"].take(rows).to_numpy(zero_copy_only=False)))
-    merged = []
-    for shapes in found:
-        parts = shapely.get_parts(np.concatenate(shapes))
-        lines = np.append(
-            parts[shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING], shapely.get_rings(parts)
-        )
-        merged.append(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines)
-    return merged
+    lakes, *others = (shapely.get_parts(np.concatenate(shapes)) for shapes in found)
+    lines = (parts[shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING] for parts in others)
+    merged = (shapely.line_merge(shapely.MultiLineString(list(parts))) for parts in lines)
+    return [lakes[shapely.get_type_id(lakes) == shapely.GeometryType.POLYGON], *map(shapely.get_parts, merged)]
 
 
 def backdrop_of(features: MapFeatures) -> Backdrop:
     def compute() -> dict[str, np.ndarray]:
-        by_kind = _lines_of_each_kind(features)
-        lines = np.concatenate(by_kind)
-        kinds = np.repeat(np.arange(len(_KINDS)), list(map(len, by_kind)))
-        return {"corners": shapely.get_coordinates(lines), "sizes": shapely.get_num_coordinates(lines), "kinds": kinds}
+        by_kind = _shapes_of_each_kind(features)
+        wkb = shapely.GeometryCollection(list(np.concatenate(by_kind))).wkb
+        return {"wkb": np.frombuffer(wkb, np.uint8), "kinds": np.repeat(range(len(_KINDS)), list(map(len, by_kind)))}
 
-    arrays = cached("backdrop", features.fingerprint, compute)
-    corners = Ragged.from_lengths(arrays["corners"], arrays["sizes"])
-    lines = shapely.linestrings(corners.values, indices=corners.owners) if len(corners) else np.empty(0, object)
-    return Backdrop(np.asarray(lines), arrays["kinds"])
+    arrays = cached("roads", features.fingerprint, compute)
+    return Backdrop(shapely.get_parts(shapely.from_wkb(arrays["wkb"].tobytes())), arrays["kinds"])

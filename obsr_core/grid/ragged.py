@@ -93,6 +93,10 @@ class Ragged:
         index += np.arange(len(index))
         return Ragged.from_lengths(self.values[index], lengths)
 
+    def reversed(self) -> Ragged:
+        """Each row from its end."""
+        return self.with_values(self.values[self.offsets[1:][self.owners] - 1 - self.positions])
+
     def padded(self, width: int, fill: float = 0) -> np.ndarray:
         head = self.between(0, width)
         table = np.full((len(self), width, *self.values.shape[1:]), fill, self.values.dtype)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+import lightgbm
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 from obsr_core.datasets.trips import HORIZON, history_lengths
 from obsr_core.grid.cells import cells_to_latlon, distinct, find, parents, resolutions_of
@@ -16,6 +18,7 @@ from obsr_core.models.markov import ORDER, MoveCounts, backed_off, route_context
 from obsr_core.models.trees_tte import clock_features, leading_components
 from obsr_core.models.walks import UNIT, Walks, continue_trips, taken_moves
 
+_FOLDS = 10
 _MOST_EXAMPLES = 120_000
 # Predictions start at 85% of a trip, so the trees learn from moves that are nearly as late.
 _EXAMPLES_FROM = 0.6
@@ -44,38 +47,48 @@ def _contexts(walks: Walks, hours: np.ndarray) -> Iterator[np.ndarray]:
 
 
 class _Tally:
-    """Move counts that can leave a trip's own moves out, so that training looks like testing."""
+    """Move counts that can leave a fold of trips out, so that training looks like testing.
 
-    def __init__(self, contexts: np.ndarray, moves: np.ndarray, trips: np.ndarray, asked: np.ndarray) -> None:
-        self._all = MoveCounts(contexts, moves)
-        self._own = MoveCounts(mix(contexts[asked], trips[asked]), moves[asked])
+    Leaving out only the trip itself would not do: trees learn that a count one short of the usual is the answer.
+    """
 
-    def __call__(self, contexts: np.ndarray, trips: np.ndarray | None) -> np.ndarray:
-        return self._all(contexts) - (0 if trips is None else self._own(mix(contexts, trips)))
+    def __init__(self, contexts: np.ndarray, moves: np.ndarray, folds: np.ndarray) -> None:
+        self._all, self._by_fold = MoveCounts(contexts, moves), MoveCounts(mix(contexts, folds), moves)
+
+    def __call__(self, contexts: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
+        return self._all(contexts) - (0 if folds is None else self._by_fold(mix(contexts, folds)))
 
 
 class _Evidence:
     """What the known trips say about each neighbour of a state."""
 
-    def __init__(self, lesson: Lesson, walks: Walks, moves: np.ndarray, example_trips: np.ndarray) -> None:
+    def __init__(self, lesson: Lesson, walks: Walks, moves: np.ndarray) -> None:
         self._compass, paths = lesson.compass, lesson.known.paths
-        own, hours = np.isin(walks.trip, example_trips), clock_features(lesson.known.departure)[:, 0].astype(int)
+        # The validation trips are the last fold.
+        self._folds = (mix(np.arange(len(paths)), lesson.seed) % np.uint64(_FOLDS - 1)).astype(int)
+        self._folds[len(lesson.train) :] = _FOLDS - 1
+        folds, hours = self._folds[walks.trip], clock_features(lesson.known.departure)[:, 0].astype(int)
         left = paths.lengths[walks.trip] - walks.position - 1
         late = walks.position + 1 >= _LATE_FROM * paths.lengths[walks.trip]
-        self._tallies = [_Tally(contexts, moves, walks.trip, own) for contexts in _contexts(walks, hours)]
-        self._late = [_Tally(c[late], moves[late], walks.trip[late], own[late]) for c in self._late_contexts(walks)]
-        self._left = [
-            _Tally(mix(context, np.minimum(left, 8)), moves, walks.trip, own)
-            for context in self._late_contexts(walks)[:2]
-        ]
+        self._tallies = [_Tally(contexts, moves, folds) for contexts in _contexts(walks, hours)]
+        self._late = [_Tally(contexts[late], moves[late], folds[late]) for contexts in self._late_contexts(walks)]
+        self._left = [_Tally(mix(c, np.minimum(left, 8)), moves, folds) for c in self._late_contexts(walks)[:2]]
+        # Most streets run both ways, so trips read backwards add to what is known of them.
+        back, back_moves = taken_moves(paths.reversed(), lesson.compass)
+        self._reversed = [_Tally(c, back_moves, self._folds[back.trip]) for c in self._late_contexts(back)]
         self._cells = with_margin(np.append(distinct(paths.values), distinct(lesson.test.paths.values)), 1)
-        passes, ends = (
-            np.bincount(find(self._cells, c), minlength=len(self._cells) + 1) for c in (paths.values, paths.last)
+        self._passes, self._ends, self._starts = (
+            self._by_cell_and_fold(cells, owners)
+            for cells, owners in ((paths.values, paths.owners), (paths.last, slice(None)), (paths.first, slice(None)))
         )
-        self._passes, self._ends, self._paths = passes, ends, paths
-        self._visits = np.sort(mix(paths.values, paths.owners)[np.isin(paths.owners, example_trips)])
         vectors = leading_components(lesson, self._cells, 4)
         self._vectors = np.vstack([vectors, np.zeros_like(vectors[:1])])
+
+    def _by_cell_and_fold(self, cells: np.ndarray, trips: np.ndarray | slice) -> np.ndarray:
+        """Column f counts the trips outside fold f, and the last column all trips. The last row is for no cell."""
+        counts = np.zeros((len(self._cells) + 1, _FOLDS + 1), np.float32)
+        np.add.at(counts, (find(self._cells, cells), self._folds[trips]), 1)
+        return counts.sum(axis=1, keepdims=True) - counts
 
     @staticmethod
     def _late_contexts(walks: Walks) -> list[np.ndarray]:
@@ -83,7 +96,7 @@ class _Evidence:
 
     def features(self, walks: Walks, trips: Items, history: np.ndarray, is_known: bool) -> np.ndarray:
         """Six rows a state. `history` is each trip's number of cells before prediction starts."""
-        clock, own = clock_features(trips.departure), walks.trip if is_known else None
+        clock, own = clock_features(trips.departure), self._folds[walks.trip] if is_known else None
         counts = [
             tally(c, own) for tally, c in zip(self._tallies, _contexts(walks, clock[:, 0].astype(int)), strict=True)
         ]
@@ -92,14 +105,16 @@ class _Evidence:
         left = np.rint((history[walks.trip] + 0.5) / 0.85 - walks.position - 1).clip(1, 8).astype(int)
         for tally, context in zip(self._left, self._late_contexts(walks), strict=False):
             late.append(sum(tally(mix(context, left + shift), own) for shift in (-1, 0, 1)))
+        against = [tally(c, own) for tally, c in zip(self._reversed, self._late_contexts(walks), strict=True)]
         markov = backed_off(counts[:ORDER], 6)
         columns = [markov, markov - markov.max(axis=1, keepdims=True), backed_off([*counts[:3], *late[1:4]], 6)]
-        for table in [*counts, *late]:
+        columns.append(backed_off(against[1:], 6))
+        for table in [*counts, *late, *against]:
             total = table.sum(axis=1, keepdims=True)
             columns += [(table + markov) / (total + 1), table]
         for heading in (*(walks.heading(count) for count in (1, 2, 4, 8)), walks.offset):
             columns.append((heading[:, None] * _MOVES.conj()).real / (np.abs(heading)[:, None] + 1e-3))
-        columns += self._about_neighbours(walks, is_known)
+        columns += self._about_neighbours(walks, own)
         about_state = [
             left,
             walks.position,
@@ -111,19 +126,26 @@ class _Evidence:
         columns += [column[:, None] for column in about_state]
         return np.stack(np.broadcast_arrays(*columns), axis=2, dtype=np.float32).reshape(-1, len(columns))
 
-    def _about_neighbours(self, walks: Walks, is_known: bool) -> list[np.ndarray]:
+    def _about_neighbours(self, walks: Walks, folds: np.ndarray | None) -> list[np.ndarray]:
         around = self._compass.neighbours(walks.cell)
-        rows = find(self._cells, around)
-        passes, ends = self._passes[rows], self._ends[rows]
-        if is_known:
-            visits = mix(around, walks.trip[:, None])
-            passes = passes - (np.searchsorted(self._visits, visits, "right") - np.searchsorted(self._visits, visits))
-            ends = ends - (self._paths.last[walks.trip, None] == around)
+        rows, column = find(self._cells, around), _FOLDS if folds is None else folds[:, None]
+        passes, ends, starts = (table[rows, column] for table in (self._passes, self._ends, self._starts))
         steps_back = np.full(around.shape, 9)
         for back in range(8, 0, -1):
             steps_back[np.abs(walks.heading(back)[:, None] + _MOVES) < 0.1] = back
-        shares = [total / (total.sum(axis=1, keepdims=True) + 1) for total in (passes, ends)]
+        shares = [total / (total.sum(axis=1, keepdims=True) + 1) for total in (passes, ends, starts)]
         return [*shares, ends / (passes + 5), steps_back, *np.moveaxis(self._vectors[rows], 2, 0)]
+
+
+def _softmax_gradients(scores: np.ndarray, examples: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """The six rows of a state compete, as its neighbours do."""
+    chances = softmax(scores.reshape(-1, DIRECTIONS), axis=1).ravel()
+    return chances - examples.get_label(), chances * (1 - chances) + 1e-6
+
+
+def _cross_entropy(scores: np.ndarray, examples: lightgbm.Dataset) -> tuple[str, float, bool]:
+    log_chances = log_softmax(scores.reshape(-1, DIRECTIONS), axis=1).ravel()
+    return "cross-entropy", -DIRECTIONS * float(np.mean(log_chances * examples.get_label())), False
 
 
 def best(lesson: Lesson) -> Prediction:
@@ -136,19 +158,22 @@ def best(lesson: Lesson) -> Prediction:
     )
     if len(examples) > _MOST_EXAMPLES:
         examples = examples[mix(walks.trip[examples], lesson.seed) % len(examples) < _MOST_EXAMPLES]
-    evidence = _Evidence(lesson, walks, moves, np.unique(walks.trip[examples]))
+    evidence = _Evidence(lesson, walks, moves)
     progress.advance(1, 4)
     features = evidence.features(walks.take(examples), known, history, is_known=True)
     taken = (moves[examples, None] == np.arange(DIRECTIONS)).ravel()
     train_rows = DIRECTIONS * int((walks.trip[examples] < len(lesson.train)).sum())
     settings = {
-        "objective": "binary",
-        "num_leaves": 63,
+        "objective": _softmax_gradients,
+        "metric": "none",
+        "lambda_l2": 20,
+        "learning_rate": 0.08,
+        "num_leaves": 31,
         "min_data_in_leaf": 50,
         "feature_fraction": 0.3,
         "max_bin": 127,
     }
-    booster = trees.grow_until_worse(features, taken, train_rows, lesson.seed, 600, **settings)
+    booster = trees.grow_until_worse(features, taken, train_rows, lesson.seed, 600, _cross_entropy, **settings)
 
     def chances(walks: Walks) -> np.ndarray:
         parts = np.array_split(np.arange(len(walks)), -(-len(walks) // 50_000))
@@ -156,7 +181,7 @@ def best(lesson: Lesson) -> Prediction:
             evidence.features(walks.take(part), lesson.test, lesson.test.paths.lengths, is_known=False)
             for part in parts
         )
-        return np.concatenate([trees.predict(booster, part) for part in rows]).reshape(-1, DIRECTIONS)
+        return softmax(np.concatenate([trees.predict(booster, part) for part in rows]).reshape(-1, DIRECTIONS), axis=1)
 
     return Prediction(
         continue_trips(lesson.test.paths, lesson.compass, chances), chosen={"trees": booster.best_iteration}

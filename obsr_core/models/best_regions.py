@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler
 
 from obsr_core.datasets import splits
 from obsr_core.datasets.catalogue import INTENSITY_TASKS
@@ -81,6 +82,17 @@ def _telling_dimensions(vectors: np.ndarray, residuals: np.ndarray) -> np.ndarra
     return vectors[:, np.argsort(-relevance, kind="stable")[:_MOST_DIMENSIONS]]
 
 
+def _linear(features: np.ndarray, labels: np.ndarray, nearby_columns: int) -> np.ndarray:
+    """A ridge on the labels' roots, with less penalty on the labels nearby. Returns its test predictions."""
+    count, lowest = len(labels), labels.min()
+    scaled = StandardScaler().fit(features[:count]).transform(features.astype(float))
+    scaled[:, :nearby_columns] *= 3
+    roots = np.sqrt(labels - lowest)
+    squares = RidgeCV(10.0 ** np.arange(0, 5, 0.5)).fit(scaled[:count], roots).predict(scaled).clip(0, roots.max()) ** 2
+    # The square of a mean root falls short of the mean.
+    return lowest + squares[count:] * (labels.mean() - lowest) / (squares[:count].mean() or 1)
+
+
 def best(lesson: Lesson) -> Prediction:
     labels, count = lesson.known.labels, len(lesson.known)
     cells = np.append(lesson.known.cells, lesson.test.cells)
@@ -89,8 +101,6 @@ def best(lesson: Lesson) -> Prediction:
     nearby = np.hstack([_nearby_labels(lesson, tamed), _nearby_labels(lesson, labels)[:, : len(_KRIGING)]])
     progress.advance(1, 3)
     vectors = lesson.vectors(cells)
-    linear = RidgeCV(10.0 ** np.arange(-1, 4)).fit(nearby[:count, -len(_KRIGING) :], labels)
-    kriged = linear.predict(nearby[:, -len(_KRIGING) :])
     residuals = tamed - nearby[:count, 1]
     features = np.column_stack([nearby, *cells_to_latlon(cells), _telling_dimensions(vectors, residuals)]).astype(
         np.float32
@@ -108,5 +118,5 @@ def best(lesson: Lesson) -> Prediction:
     booster = trees.grow(
         known, labels, lesson.seed, 400 if counts else 250, learning_rate=0.03 if counts else 0.02, **settings
     )
-    parts = [forest.fit(known, labels).predict(test), trees.predict(booster, test), kriged[count:]]
-    return Prediction(np.average(parts, axis=0, weights=[0.4, 0.4, 0.2]))
+    by_trees = forest.fit(known, labels).predict(test) + trees.predict(booster, test)
+    return Prediction((by_trees + _linear(features, labels, nearby.shape[1])) / 3)

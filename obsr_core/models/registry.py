@@ -26,7 +26,7 @@ _REGIONS = {
     "boosted": ModelEntry("Boosted trees", "A LightGBM probe. Sees the embedding only.", f"{_HERE}.probes:boosted"),
     "best": ModelEntry(
         "Best",
-        "A blend of trees and kriging. Sees the embedding, position, and training labels nearby.",
+        "Trees and a ridge on kriged labels. Sees the embedding, position, and training labels nearby.",
         f"{_HERE}.best_regions:best",
     ),
     "mean": _floor("Training mean", "Predicts the training mean everywhere.", "mean"),

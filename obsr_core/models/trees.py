@@ -1,5 +1,6 @@
 """LightGBM, set to give the same trees on any number of cores."""
 
+from collections.abc import Callable
 from typing import Any
 
 import lightgbm
@@ -25,7 +26,13 @@ def grow(features: np.ndarray, labels: np.ndarray, seed: int, rounds: int, **set
 
 
 def grow_until_worse(
-    features: np.ndarray, labels: np.ndarray, train_rows: int, seed: int, most_rounds: int = 2000, **settings: Any
+    features: np.ndarray,
+    labels: np.ndarray,
+    train_rows: int,
+    seed: int,
+    most_rounds: int = 2000,
+    loss: Callable[..., Any] | None = None,
+    **settings: Any,
 ) -> lightgbm.Booster:
     """Rows past `train_rows` are the validation data that decide when to stop."""
     train = lightgbm.Dataset(features[:train_rows], labels[:train_rows])
@@ -34,6 +41,7 @@ def grow_until_worse(
         train,
         most_rounds,
         valid_sets=[train.create_valid(features[train_rows:], labels[train_rows:])],
+        feval=loss,
         callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
     )
 

@@ -127,16 +127,23 @@ def table_groups(runs: Sequence[store.Run]) -> list[list[store.Run]]:
 
 def paper_table(runs: Sequence[store.Run], dataset: str, task: str) -> pd.DataFrame:
     """Metrics down; source, resolution and embedder across. The runs are one of `table_groups`, or none."""
+    samples = defaultdict(list)
+    for run in runs:
+        samples[run["resolution"], False, reading.embedder_title(run["embedder"], run["tags"])].append(run["metrics"])
+    for run in {(run["fingerprints"]["split"], run["seed"]): run for run in runs}.values():
+        for name in run["floors"].keys() - {run["model"]}:
+            samples[run["resolution"], True, f"Floor: {reading.model_title(task, name)}"].append(
+                run["floors"][name]["metrics"]
+            )
     cells: dict[tuple[str, int, str], dict[str, str]] = defaultdict(dict)
-    entrants = [reading.embedder_title(run["embedder"], run["tags"]) for run in runs]
-    for (resolution, entrant), members in (
-        reading.as_frame(runs).assign(entrant=entrants).groupby(["resolution", "entrant"])
-    ):
-        column = cells["simulated" if runs[0]["simulated"] else "measured", resolution, entrant]
-        column |= {
-            names.title(metric): spread_text(metric, members[metric].astype(float)) for metric in runs[0]["metrics"]
+    for (resolution, _, entrant), scores in sorted(samples.items()):
+        spreads = {
+            names.title(str(metric)): spread_text(str(metric), values)
+            for metric, values in pd.DataFrame(scores, dtype=float).items()
         }
-        column["Seeds"] = str(len(members))
+        cells["simulated" if runs[0]["simulated"] else "measured", resolution, entrant] = spreads | {
+            "Seeds": str(len(scores))
+        }
     for row in published.published(dataset, task).sort_values(["resolution", "embedder"], kind="stable").itertuples():
         doubt = " †" * ((dataset, row.resolution, row.embedder, row.metric) in published.INCONSISTENT)
         column = cells["published", row.resolution, reading.embedder_title(row.embedder)]

@@ -47,10 +47,12 @@ def floor_comparisons(run: Run) -> dict[str, Comparison]:
 
 def floor_verdicts(run: Run) -> list[tuple[str, str]]:
     """For each floor, the outcome and a sentence."""
-    return [
-        (found.outcome, verdict(found, "This run", f"the floor “{model_title(run['task'], name)}”", run["unit"]))
-        for name, found in floor_comparisons(run).items()
-    ]
+    verdicts = []
+    for name, found in floor_comparisons(run).items():
+        score = names.written(found.metric, run["floors"][name]["metrics"][found.metric], run["unit"])
+        floor = f"the floor “{model_title(run['task'], name)}” ({score})"
+        verdicts.append((found.outcome, verdict(found, "This run", floor, run["unit"])))
+    return verdicts
 
 
 def comparable(first: Run, second: Run) -> bool:

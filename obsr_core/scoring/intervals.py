@@ -87,11 +87,8 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
     if difference is None:
         return f"{names.title(metric)} is undefined here, so {first} and {second} cannot be compared by it."
 
-    def amount(value: float) -> str:
-        text = names.written(metric, value, unit)
-        return text.replace("%", " points")
-
-    gap = f"{names.title(metric)} is {amount(abs(difference))} {'higher' if difference > 0 else 'lower'}"
+    amount = names.written(metric, abs(difference), unit).replace("%", " points")
+    gap = f"{names.title(metric)} is {amount} {'higher' if difference > 0 else 'lower'}"
     if comparison.interval is None:
         return (
             f"There are fewer than {FEWEST_GROUPS} test blocks or trips, too few to tell {first} from {second}; "
@@ -99,6 +96,7 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
         )
     if comparison.outcome == "same":
         return f"{first} scores exactly as {second} does."
-    low, high = sorted(edge * (1 if difference > 0 else -1) for edge in comparison.interval)
+    edges = sorted(edge * (1 if difference > 0 else -1) for edge in comparison.interval)
+    low, high = (names.written(metric, edge).rstrip("% m") for edge in edges)
     relation = {"better": "beats", "worse": "is worse than", "unclear": "cannot be told apart from"}[comparison.outcome]
-    return f"{first} {relation} {second}: its {gap} (95% interval {amount(low)} to {amount(high)})."
+    return f"{first} {relation} {second}: its {gap} (95% interval {low} to {high})."

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import asdict
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from obsr_core.embedders.atlas import MOST_PROJECTED, Atlas, telling_tags
@@ -13,6 +12,7 @@ from obsr_core.features.store import find_features
 from obsr_core.grid.cells import cells_to_hex, distance_m, find, hex_to_cells
 from obsr_core.runs import embedding, reading
 from obsr_core.runs.spec import RunSpec
+from obsr_core.scoring.names import number
 from obsr_core.ui import address, exploring, jobs, maps, memo, regions, uploads, widgets
 from obsr_core.ui.view import View
 from obsr_core.viz import cell_maps, charts, colours
@@ -113,23 +113,20 @@ def _targets(view: View, cells: np.ndarray) -> np.ndarray:
     return targets.values[find(targets.cells, cells)]
 
 
-def cluster_table(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
+def describe_clusters(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
     sizes, target = np.bincount(clusters), exploring.target_title(view.dataset)
-    table = pd.DataFrame({"Cluster": np.arange(1, len(sizes) + 1), "Cells": sizes})
-    table[target] = (np.bincount(clusters, _targets(view, atlas.cells)) / sizes).round(1)
+    means = np.bincount(clusters, _targets(view, atlas.cells)) / sizes
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
-        telling = telling_tags(counts.of(atlas.cells), counts.tags, clusters)
-        table["What sets it apart (share of its cells vs the others')"] = telling
+        st.markdown("**What sets each cluster apart:** the share of its cells with a tag, against the other cells'")
+        traits = telling_tags(counts.of(atlas.cells), counts.tags, clusters)
     else:
-        table["What sets it apart (standard deviations from the mean)"] = atlas.telling_dimensions(clusters)
-    for line in table.to_dict("records"):
-        number, cells, mean, telling_text = line.values()
-        key = colours.Key(
-            "", [(f"Cluster {number}: {cells:,} cells · {target}: {mean:,.1f}", colours.SERIES[number - 1])]
-        )
-        st.html(f"{key.html()}<small>{colours.escape_html(telling_text or 'No tag stands out.')}</small>")
-    st.caption(f"{table.columns[-1]}.")
+        st.markdown("**What sets each cluster apart:** dimensions, in standard deviations from their mean")
+        traits = atlas.telling_dimensions(clusters)
+    for place, trait in enumerate(traits):
+        name = f"Cluster {place + 1}: {sizes[place]:,} cells · {target}: {number(means[place])}"
+        key = colours.Key("", [(name, colours.SERIES[place])])
+        st.html(f"{key.html()}<small>{colours.escape_html(trait or 'No tag stands out.')}</small>")
 
 
 def similar_table(view: View, atlas: Atlas, row: int, similarity: np.ndarray) -> None:

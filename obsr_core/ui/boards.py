@@ -43,21 +43,19 @@ def paper_tables(view: View) -> None:
         titles = {boards.group_title(runs[0]): runs for runs in groups}
         runs = titles[address.choice(st.selectbox, "Task, model and split", "table", list(titles))]
         task = runs[0]["task"]
-        st.subheader(f"Measured here{' on simulated data' * runs[0]['simulated']}", anchor=False)
-        st.caption(f"Mean ± standard deviation over seeds. {escape_markdown(boards.unit_note(runs[0]))}")
+        measured = f"Measured here{' on simulated data' * runs[0]['simulated']}: mean ± standard deviation over seeds."
+        st.caption(f"{measured} {escape_markdown(boards.unit_note(runs[0]))}")
     else:
         st.info("This dataset has no runs yet. A sweep fills its table.")
         runs, task = [], address.get("task") if address.get("task") in view.dataset.tasks else view.dataset.tasks[0]
     tables = leaderboard.paper_table(runs, view.name, task)
-    for source in tables.columns.unique("source"):
-        if source == "published":
-            st.subheader("Published in the paper", anchor=False)
-            st.caption(
-                "From the authors' own splits, map extracts and years of data, so they are never ranked with ours. "
-                "† marks a mean squared error that disagrees with its root."
-            )
-        st.html(boards.grouped_html(tables[source]))
+    if "published" in tables.columns.unique("source"):
+        st.caption(
+            "*Published* figures are the paper's, with its baseline, splits, map extracts and years of data, so they "
+            "are never ranked with ours. † marks a mean squared error that disagrees with its root."
+        )
     if not tables.empty:
+        st.html(boards.paper_table_html(tables))
         st.caption(" · ".join(f"{name}: {meaning}" for name, meaning in names.glossary(task).items()))
         widgets.table_downloads(boards.flat_paper_table(tables), f"{view.name}_{task}")
     if view.stored:

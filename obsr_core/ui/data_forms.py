@@ -38,13 +38,17 @@ _HELP = {"target": "With none, points are counted.", "id": "With one, the rows a
 _read_header, _read_rows = memo.kept(4)(previews.header), memo.kept(4)(previews.first_rows)
 
 
+def _coverage(record: dict[str, Any]) -> str:
+    return f"{record['features']:,} map features, which cover {record['coverage']:.0%} of its cells"
+
+
 def last_report() -> None:
     job = jobs.last_ended()
     if not job or not job.result or "dropped" not in job.result:
         return
     report = job.result
     if "coverage" in report:
-        done = f"Attached {report['features']:,} features to {report['name']}. They cover {report['coverage']:.0%} of its cells."
+        done = f"{report['name']} now has {_coverage(report)}."
     else:
         kept = f"{report['trips']:,} trips" if report["trips"] else f"{report['rows']:,} points"
         done = f"Imported {report['name']}: {kept}."
@@ -158,10 +162,7 @@ def _table_one(name: str, ready: bool) -> pd.DataFrame:
 def features_form(view: View) -> None:
     features, name = find_features(view.dataset.name), view.name
     if features:
-        record = features.record
-        st.markdown(
-            f"**{view.title}** has {record['features']:,} map features, which cover {record['coverage']:.0%} of its cells."
-        )
+        st.markdown(f"**{view.title}** has {_coverage(features.record)}.")
     else:
         st.markdown(f"**{view.title}** has no map features yet. All embedders but Location need them.")
     add = bool(features) and (not is_local() or st.checkbox("Keep the features that are attached already"))

@@ -24,10 +24,13 @@ _STYLE = """<style>
 [data-testid="stSidebar"] .st-key-resolution button { padding: 0; min-width: 0; flex: 1; }
 [data-testid="stMetricValue"] { font-size: 1.55rem; }
 [data-testid="stDeckGlJsonChart"] { background: #8490a01c; border-radius: 0.5rem; }
+h2 { padding: 0 0 0.9rem !important; }
 .st-key-menu { border-bottom: 1px solid #8490a040; padding: 0 1rem 0.5rem 1.2rem; margin-left: -1.7rem; }
 .obsr-table { width: 100%; table-layout: fixed; border-collapse: collapse; margin-bottom: 1rem; font-size: 0.9rem; }
 .obsr-table :is(td, th) { padding: 0.2rem 0.5rem; text-align: right; border-bottom: 1px solid #8490a030; }
-.obsr-table :is(td, th):first-child { text-align: left; width: 8rem; }
+.obsr-table :is(td, th):first-child { text-align: left; width: 7rem; }
+.obsr-table td { vertical-align: top; }
+.obsr-table i { opacity: 0.65; font-size: 0.85em; }
 .obsr-table th { background: #8490a01c; }
 </style>"""
 
@@ -46,7 +49,7 @@ def explained() -> Iterator[None]:
 def page(name: str) -> Iterator[View]:
     st.set_page_config(f"{name} · OBSR Explorer", ":material/hexagon:", "wide")
     st.html(_STYLE)
-    menu, notices = st.container(key="menu", horizontal=True, gap="xxsmall"), st.container()
+    menu = st.container(key="menu", horizontal=True, gap="xxsmall")
     jobs.take_in_results(name)
     with st.sidebar:
         st.subheader("OBSR Explorer", anchor=False)
@@ -59,6 +62,6 @@ def page(name: str) -> Iterator[View]:
     for title, script in PAGES.items():
         menu.page_link(script, label=title, query_params=st.query_params.to_dict())
     for warning in warnings:
-        notices.warning(escape_markdown(warning), icon=":material/link_off:")
+        st.warning(escape_markdown(warning), icon=":material/link_off:")
     with explained():
         yield view

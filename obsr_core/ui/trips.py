@@ -50,7 +50,7 @@ def open_trip(trip: str) -> None:
     address.put(trip=trip, tab=TRIP)
 
 
-def _trip_table(run: Run, trips: pd.DataFrame, key: str, current: str | None = None, height: int = 420) -> None:
+def _trip_table(run: Run, trips: pd.DataFrame, key: str, current: str | None = None, height: int = 480) -> None:
     """A click anywhere on a row opens its trip."""
     listed, column = trips.head(_MOST_LISTED), st.column_config.NumberColumn
     shown = {
@@ -128,11 +128,11 @@ def continuation(view: View, runs: Sequence[Run], row: int) -> None:
         if steps > 1:
             step = st.slider("Step", 1, steps, trip.first_miss or 1, key=f"step-{run.id}-{trip_id}")
         whole = st.toggle("Whole trip", key="whole-trip")
+    st.markdown(f"**Trip {escape_markdown(trip_id)}.** {_step_in_words(trip, step, run['directions'])}")
     title = f"Trip {trip_id}, {run['title']}"
     picture = trip_maps.continuation_map(title, trips, step, _track(view, run, trip_id), maps.ink(), whole)
     # A key for each trip, so that the map moves to it however it was panned before.
-    maps.show(picture, view.name, f"trip-{row}-{whole}", _MAP_SHARE, 420)
-    st.markdown(f"**Trip {escape_markdown(trip_id)}.** {_step_in_words(trip, step, run['directions'])}")
+    maps.show(picture, view.name, f"trip-{row}-{whole}", _MAP_SHARE, 400)
     if np.isfinite(chances := trip.probabilities[step - 1]).all():
         moves = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
         widgets.chart(score_charts.chances(chances, run["directions"], *moves), "chances")

@@ -110,15 +110,23 @@ def city_table(run: Run) -> pd.DataFrame:
     )
 
 
-def grouped_html(table: pd.DataFrame) -> str:
-    """One source of a paper table, with a block for each resolution, since twelve columns do not fit a screen."""
+def paper_table_html(table: pd.DataFrame) -> str:
+    """A block for each resolution, since twelve columns do not fit a screen. Published figures stand under ours."""
     blocks = []
-    for resolution in table.columns.unique("resolution"):
-        part = table[resolution].loc[lambda frame: (frame != "").any(axis=1)]
-        head = "".join(f"<th>{escape_html(name)}</th>" for name in [f"Resolution {resolution}", *part.columns])
-        rows = ("".join(f"<td>{escape_html(text)}</td>" for text in row) for row in part.itertuples())
-        blocks.append(f'<table class="obsr-table"><tr>{head}</tr><tr>{"</tr><tr>".join(rows)}</tr></table>')
+    for resolution in sorted(table.columns.unique("resolution")):
+        part = table.xs(resolution, axis=1, level="resolution")
+        embedders = part.columns.unique("embedder")
+        rows = ["".join(f"<th>{escape_html(name)}</th>" for name in [f"Resolution {resolution}", *embedders])]
+        for metric, row in part[(part != "").any(axis=1)].iterrows():
+            cells = (_sourced(row.xs(embedder, level="embedder")) for embedder in embedders)
+            rows.append("".join(f"<td>{cell}</td>" for cell in [escape_html(metric), *cells]))
+        blocks.append(f'<table class="obsr-table"><tr>{"</tr><tr>".join(rows)}</tr></table>')
     return "".join(blocks)
+
+
+def _sourced(figures: pd.Series) -> str:
+    lines = (f"<i>published {text}</i>" if source == "published" else text for source, text in figures.items() if text)
+    return "<br>".join(lines)
 
 
 def flat_paper_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -51,10 +51,9 @@ def histogram(
     bars, shares = [], len(groups) > 1
     for (name, values), colour in zip(groups.items(), colours, strict=False):
         counts = np.histogram(values, edges)[0] * (100 / max(len(values), 1) if shares else 1)
-        style = {"marker_color": css(colour), "opacity": 0.65 if shares else 1, "width": np.diff(edges) * 0.94}
-        bars.append(go.Bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, name=plain(name), **style))
+        bars.append(go.Bar(x=(edges[1:] + edges[:-1]) / 2, y=counts, name=plain(name), marker_color=css(colour)))
     y_title = (f"% of {items.lower()}" if shares else items) + ", log scale" * log_counts
-    chart = figure(bars, x_title, y_title, 260, barmode="overlay")
+    chart = figure(bars, x_title, y_title, 260, barmode="group", bargap=0.1)
     return chart.update_yaxes(type="log", dtick=1) if log_counts else chart
 
 

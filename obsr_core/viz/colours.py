@@ -18,13 +18,10 @@ PINK, SKY, YELLOW, GREY = (204, 121, 167), (86, 180, 233), (240, 228, 66), (135,
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, (90, 60, 40))
 SCALES = ("Quantile", "Linear", "Log")
 _STOPS = 5
-
-
-def _ramp(names: Sequence[str]) -> np.ndarray:
-    return np.array([colors.hex_to_rgb(name) if name[0] == "#" else colors.unlabel_rgb(name) for name in names])
-
-
-_SEQUENTIAL, _DIVERGING = _ramp(colors.sequential.Viridis), _ramp(colors.diverging.RdYlBu[::-1])
+_LEGEND = "font-size:12.5px;line-height:1.5"
+_SEQUENTIAL = np.array([colors.hex_to_rgb(name) for name in colors.sequential.Viridis])
+# Grey in the middle, since white would vanish on a light map.
+_DIVERGING = np.array([(20, 70, 160), (90, 150, 210), (195, 195, 195), (235, 130, 80), (180, 20, 35)])
 
 
 def css(colour: Sequence[float]) -> str:
@@ -81,10 +78,8 @@ class Key:
         swatch = '<span style="display:inline-block;width:11px;height:11px;border-radius:3px;background:{}"></span>'
         parts = [f"<b>{escape_html(self.title)}</b>"] * bool(self.title)
         parts += [f"<span>{swatch.format(css(colour))} {escape_html(name)}</span>" for name, colour in self.entries]
-        return f'<div class="obsr-legend" style="{_LEGEND};display:flex;flex-wrap:wrap;gap:2px 14px">{"".join(parts)}</div>'
-
-
-_LEGEND = "font-size:12.5px;line-height:1.5"
+        style = f"{_LEGEND};display:flex;flex-wrap:wrap;gap:2px 14px"
+        return f'<div class="obsr-legend" style="{style}">{"".join(parts)}</div>'
 
 
 def with_unit(title: str, unit: str) -> str:

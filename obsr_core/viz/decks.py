@@ -11,7 +11,6 @@ import pydeck
 import shapely
 
 from obsr_core.grid.cells import cells_to_hex
-from obsr_core.grid.ragged import Ragged
 from obsr_core.viz.pictures import Layer, Picture
 
 # For a light and a dark theme. Streamlit reads pydeck's placeholder as "no basemap".
@@ -32,19 +31,27 @@ class _CompactDeck(pydeck.Deck):
         return json.dumps(self._spec, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
 
 
-def _positions(layer: Layer, middle_lon: float) -> list[Any]:
-    corners = shapely.get_coordinates(layer.shapes)
+def _positions(shapes: np.ndarray, kind: str, middle_lon: float) -> list[Any]:
+    if kind == "areas":
+        rings = _positions(shapely.get_rings(shapes), "lines", middle_lon)
+        return _grouped(rings, shapely.get_num_interior_rings(shapes) + 1)
+    corners = shapely.get_coordinates(shapes)
     corners[:, 0] = (corners[:, 0] - middle_lon + 180) % 360 - 180 + middle_lon
     flat = corners.round(5).tolist()
-    if layer.kind != "lines":
-        return flat
-    offsets = Ragged.from_lengths(corners, shapely.get_num_coordinates(layer.shapes)).offsets
-    return [flat[start:stop] for start, stop in pairwise(offsets)]
+    return _grouped(flat, shapely.get_num_coordinates(shapes)) if kind == "lines" else flat
+
+
+def _grouped(items: list[Any], sizes: np.ndarray) -> list[Any]:
+    return [items[start:stop] for start, stop in pairwise([0, *np.cumsum(sizes)])]
 
 
 def _layer(layer: Layer, suffix: str, middle_lon: float) -> dict[str, Any]:
     hexagons = layer.kind in ("cells", "rings")
-    columns = {"h": cells_to_hex(layer.shapes).to_pylist()} if hexagons else {"p": _positions(layer, middle_lon)}
+    columns = (
+        {"h": cells_to_hex(layer.shapes).to_pylist()}
+        if hexagons
+        else {"p": _positions(layer.shapes, layer.kind, middle_lon)}
+    )
     colour: Any = np.asarray(layer.colours, int).tolist()
     if np.ndim(layer.colours) == 2:
         columns["c"], colour = colour, "@@=c"
@@ -71,6 +78,8 @@ def _style(layer: Layer, colour: Any) -> dict[str, Any]:
     if layer.kind == "rings":
         outline = {"getLineColor": colour, "getLineWidth": layer.size_px, "lineWidthUnits": "pixels"}
         return hexagons | {"filled": False, "stroked": True} | outline
+    if layer.kind == "areas":
+        return {"@@type": "SolidPolygonLayer", "getPolygon": "@@=p", "getFillColor": colour}
     if layer.kind == "lines":
         width = {"getWidth": layer.size_px, "widthUnits": "pixels", "jointRounded": True, "capRounded": True}
         return {"@@type": "PathLayer", "getPath": "@@=p", "getColor": colour} | width

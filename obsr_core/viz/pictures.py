@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import shapely
 
-from obsr_core.features.backdrop import MAIN_ROAD, WATER, Backdrop
+from obsr_core.features.backdrop import LAKE, MAIN_ROAD, RIVER, Backdrop
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons
-from obsr_core.grid.sphere import bounds
+from obsr_core.grid.sphere import bounds, turn_deg
 from obsr_core.viz.colours import GREY, SKY, Key, Scale
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ _TILE_PX = 512
 
 @dataclass(frozen=True)
 class Layer:
-    """`shapes` holds H3 cells for cells and rings, else shapely lines or points."""
+    """`shapes` holds H3 cells for cells and rings, else shapely polygons, lines or points."""
 
     name: str
-    kind: Literal["cells", "rings", "lines", "dots", "labels"]
+    kind: Literal["cells", "rings", "areas", "lines", "dots", "labels"]
     shapes: np.ndarray
     # One colour, or one for each shape.
     colours: Sequence[float] | np.ndarray
@@ -57,11 +57,12 @@ class Extent:
 
     @classmethod
     def of_cells(cls, cells: np.ndarray) -> Extent:
-        """One cell in a thousand may lie outside, so that a few far ones do not shrink the city to a dot."""
+        """A few cells far from the rest stay outside, so that they do not shrink the city to a dot."""
         lat, lon = cells_to_latlon(cells)
-        if spare := len(cells) // 2000:
-            ranks = [np.argsort(np.argsort(axis)) for axis in (lat, lon)]
-            inner = np.logical_and(*((rank >= spare) & (rank < len(cells) - spare) for rank in ranks))
+        if len(cells) >= 200:
+            places = np.column_stack([lat, turn_deg(lon[len(lon) // 2], lon)])
+            low, high = np.quantile(places, [0.01, 0.99], axis=0)
+            inner = (np.abs(places - (low + high) / 2) <= 0.8 * (high - low)).all(axis=1)
             lat, lon = lat[inner], lon[inner]
         _, south, _, north = shapely.bounds(cells_to_polygons(cells[:1])[0])
         return cls.of_points(lat, lon, north - south)
@@ -94,9 +95,10 @@ class Picture:
 
 
 def backdrop_layers(backdrop: Backdrop) -> list[Layer]:
-    kinds = backdrop.kinds
+    shapes, kinds = backdrop.shapes, backdrop.kinds
     return [
-        Layer("streets", "lines", backdrop.lines[kinds > MAIN_ROAD], GREY, opacity=0.45, size_px=0.8),
-        Layer("roads", "lines", backdrop.lines[kinds == MAIN_ROAD], GREY, opacity=0.7, size_px=1.3),
-        Layer("water", "lines", backdrop.lines[kinds == WATER], SKY, opacity=0.8, size_px=1.5),
+        Layer("lakes", "areas", shapes[kinds == LAKE], SKY, opacity=0.3),
+        Layer("rivers", "lines", shapes[kinds == RIVER], SKY, opacity=0.5, size_px=1.3),
+        Layer("streets", "lines", shapes[kinds > MAIN_ROAD], GREY, opacity=0.45, size_px=0.8),
+        Layer("roads", "lines", shapes[kinds == MAIN_ROAD], GREY, opacity=0.7, size_px=1.3),
     ]

@@ -36,7 +36,7 @@ def _arrows(cells: np.ndarray, along: float) -> np.ndarray:
     squeeze = np.cos(np.radians(lat.mean()))
     centres = np.unwrap(lon, period=360) * squeeze + 1j * lat
     steps = np.diff(centres)
-    heads = (centres[:-1] + along * steps)[:, None] + steps[:, None] * np.array([-0.13 + 0.1j, 0, -0.13 - 0.1j])
+    heads = (centres[:-1] + along * steps)[:, None] + steps[:, None] * np.array([-0.2 + 0.16j, 0, -0.2 - 0.16j])
     return np.array([shapely.LineString(np.column_stack([z.real / squeeze, z.imag])) for z in (centres, *heads)])
 
 
@@ -46,7 +46,7 @@ def _route(name: str, label: str, start: np.ndarray, cells: np.ndarray, colour: 
     arrows = _arrows(np.append(start, cells), 0.7 - 0.1 * place)
     return [
         Layer(f"{name}-cells", "cells", cells, colour, tooltips, opacity=0.25),
-        Layer(f"{name}-line", "lines", arrows, colour, size_px=(2.5, 6, 3, 2.2, 1.6, 1.2)[place]),
+        Layer(f"{name}-line", "lines", arrows, colour, size_px=(2, 4.5, 2.4, 1.9, 1.5, 1.2)[place]),
     ]
 
 
