@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,23 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("OBSR_MIRROR", "http://127.0.0.1:9")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1,localhost")
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def built_town(tmp_path_factory):
+    from tests import towns
+
+    folder = tmp_path_factory.mktemp("town")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OBSR_HOME", str(folder / "home"))
+        towns.build(folder)
+    return folder / "home"
+
+
+@pytest.fixture
+def town(built_town, home):
+    """A workspace with the datasets of tests/towns.py."""
+    return shutil.copytree(built_town, home, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

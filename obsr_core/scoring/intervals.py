@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from obsr_core.grid.hashing import mix
 from obsr_core.scoring import names
@@ -37,9 +36,9 @@ class Bootstrap:
         self._codes = np.argsort(mix(np.arange(self.groups), seed))[codes] % self._size
         drawn = np.random.default_rng(seed).integers(self._size, size=(_RESAMPLES, self._size))
         drawn += np.arange(_RESAMPLES)[:, None] * self._size
-        weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        # Rows: the sample itself, then the sample without each group, then the resamples.
-        self._weights = np.vstack([np.ones(self._size), 1 - np.eye(self._size), weights])
+        self._resamples = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape) / self._size
+        # The sample itself, then the sample without each group.
+        self._weights = np.vstack([np.ones(self._size), 1 - np.eye(self._size)])
 
     def _estimates(self, terms: Terms) -> dict[str, np.ndarray]:
         if self.groups < FEWEST_GROUPS:
@@ -50,32 +49,43 @@ class Bootstrap:
         }
         return {name: values for name, values in from_means(means).items() if name not in terms.undefined}
 
-    def _interval(self, estimates: np.ndarray | None) -> Interval:
-        """Bias-corrected and accelerated, and widened by Student's t, since few groups make a bootstrap too sure."""
-        if estimates is None:
+    def _interval(self, estimates: np.ndarray) -> np.ndarray:
+        """A symmetric bootstrap-t of each group's influence. Percentiles are too sure where a few hot spots decide."""
+        influence = estimates[1:].mean() - estimates[1:]
+        spread = influence.std()
+        if spread <= 1e-14 * abs(estimates[0]):
+            return estimates[[0, 0]]
+        means = self._resamples @ influence
+        # A resample can miss the only groups that differ, and would then seem infinitely sure.
+        spreads = np.sqrt(np.maximum(self._resamples @ influence**2 - means**2, (spread / 5) ** 2))
+        reach = np.quantile(np.abs(means) / spreads, 0.95) * spread * (self._size - 1)
+        return estimates[0] + np.array([-reach, reach])
+
+    def _within_range(self, metric: str, estimates: np.ndarray | None) -> Interval:
+        """Errors, and the share of variance that R² leaves, are skewed and positive: they go by their logarithms."""
+        if estimates is None or not np.isfinite(estimates).all():
             return None
-        whole, left_out, resampled = estimates[0], estimates[1 : self._size + 1], estimates[self._size + 1 :]
-        left_out, resampled = left_out[np.isfinite(left_out)], resampled[np.isfinite(resampled)]
-        if np.ptp(resampled) <= 1e-12 * abs(whole):
-            return [float(whole)] * 2
-        pull = left_out.mean() - left_out
-        acceleration = (pull**3).sum() / (6 * (pull**2).sum() ** 1.5 or 1)
-        bias = special.ndtri(np.clip((resampled < whole).mean() + (resampled == whole).mean() / 2, 0.05, 0.95))
-        z = bias + np.array([-1, 1]) * special.stdtrit(self._size - 1, 0.975) * np.sqrt(self._size / (self._size - 1))
-        return np.quantile(resampled, special.ndtr(bias + z / (1 - acceleration * z))).tolist()
+        if metric.startswith("accuracy"):
+            return self._interval(estimates).clip(0, 1).tolist()
+        errors = 1 - estimates if metric == "r2" else estimates
+        edges = (
+            np.exp(self._interval(np.log(errors)).clip(max=700)) if errors.min() > 0 else self._interval(errors).clip(0)
+        )
+        return (1 - edges[::-1] if metric == "r2" else edges).tolist()
 
     def intervals(self, terms: Terms) -> dict[str, Interval]:
         estimates = self._estimates(terms)
-        return {name: self._interval(estimates.get(name)) for name in terms.metrics()}
+        return {name: self._within_range(name, estimates.get(name)) for name in terms.metrics()}
 
     def compare(self, first: Terms, second: Terms, metric: str) -> Comparison:
         ours, theirs = first.metrics()[metric], second.metrics()[metric]
         if ours is None or theirs is None:
             return Comparison(metric, None, None, "unknown")
-        if self.groups < FEWEST_GROUPS:
-            return Comparison(metric, ours - theirs, None, "unknown")
         with np.errstate(invalid="ignore"):
-            interval = self._interval(self._estimates(first)[metric] - self._estimates(second)[metric]) or []
+            gaps = self._estimates(first).get(metric, np.nan) - self._estimates(second).get(metric, np.nan)
+        if not np.isfinite(gaps).all():
+            return Comparison(metric, ours - theirs, None, "unknown")
+        interval = self._interval(np.asarray(gaps)).tolist()
         if interval[0] <= 0 <= interval[1]:
             return Comparison(metric, ours - theirs, interval, "same" if interval == [0, 0] else "unclear")
         gain = (interval[0] > 0) == names.higher_is_better(metric)
@@ -90,10 +100,7 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
     amount = names.written(metric, abs(difference), unit).replace("%", " points")
     gap = f"{names.title(metric)} is {amount} {'higher' if difference > 0 else 'lower'}"
     if comparison.interval is None:
-        return (
-            f"There are fewer than {FEWEST_GROUPS} test blocks or trips, too few to tell {first} from {second}; "
-            f"its {gap}."
-        )
+        return f"The test blocks or trips are too few to tell {first} from {second}; its {gap}."
     if comparison.outcome == "same":
         return f"{first} scores exactly as {second} does."
     edges = sorted(edge * (1 if difference > 0 else -1) for edge in comparison.interval)

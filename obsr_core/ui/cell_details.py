@@ -37,7 +37,7 @@ def show(view: View, values: CellValues, cell: np.uint64 | None, where: Filter) 
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
-                f"**Cell {cell:x}**" + f" (the mean of {inside.sum():,} cells)" * (inside.sum() > 1), width="stretch"
+                f"**Cell {cell:x}**" + f" (the mean of {inside.sum():,} cells)" * int(inside.sum() > 1), width="stretch"
             )
             st.button("Clear", on_click=maps.select_cell, args=[None], type="tertiary", icon=":material/close:")
         means = {escape_markdown(name): number(column[inside].mean()) for name, column in values.columns.items()}

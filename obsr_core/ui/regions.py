@@ -63,7 +63,14 @@ def show_maps(run: Run, values: CellValues, columns: list[str], cell: np.uint64 
                 if len(boxed) > 1:
                     picture = cell_maps.with_marks(picture, boxed, "boxed", maps.ink(), 1.5)
                 share = 1 / len(columns)
-                maps.draw(picture, run["dataset"], f"{column}-{len(columns)}", share, 400, maps.select_cell)
+                maps.draw(
+                    picture,
+                    run["dataset"],
+                    f"{column}-{len(columns)}",
+                    share,
+                    480 if share == 1 else 400,
+                    maps.select_cell,
+                )
         legends = {legend.title: legend for picture in pictures for legend in picture.legends}
         widths = [2, 1] if len(columns) == 3 else len(legends)
         for side, legend in zip(st.columns(widths), legends.values(), strict=True):

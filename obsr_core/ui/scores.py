@@ -61,9 +61,9 @@ def say(outcome: str, sentence: str) -> str:
 
 
 def comparisons(run: Run, rivals: Sequence[Run], metric: str | None = None) -> None:
-    for rival in rivals:
-        found, sentence = memo.compare(run, rival, metric)
-        st.markdown(say(found.outcome, sentence))
+    verdicts = (memo.compare(run, rival, metric) for rival in rivals)
+    # Always one element, so that the maps below keep their places and are not set up again.
+    st.markdown("  \n".join(say(found.outcome, sentence) for found, sentence in verdicts))
 
 
 def summary(run: Run) -> None:

@@ -131,8 +131,7 @@ def continuation(view: View, runs: Sequence[Run], row: int) -> None:
     st.markdown(f"**Trip {escape_markdown(trip_id)}.** {_step_in_words(trip, step, run['directions'])}")
     title = f"Trip {trip_id}, {run['title']}"
     picture = trip_maps.continuation_map(title, trips, step, _track(view, run, trip_id), maps.ink(), whole)
-    # A key for each trip, so that the map moves to it however it was panned before.
-    maps.show(picture, view.name, f"trip-{row}-{whole}", _MAP_SHARE, 400)
+    maps.show(picture, view.name, "trip", _MAP_SHARE, 400)
     if np.isfinite(chances := trip.probabilities[step - 1]).all():
         moves = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
         widgets.chart(score_charts.chances(chances, run["directions"], *moves), "chances")
@@ -147,7 +146,7 @@ def duration(view: View, runs: Sequence[Run], row: int) -> None:
     picture = trip_maps.path_map(
         f"Trip {trip_id}, {run['title']}", journeys.path(row), _track(view, run, trip_id), maps.ink()
     )
-    maps.show(picture, view.name, f"trip-{row}", _MAP_SHARE, 420)
+    maps.show(picture, view.name, "trip", _MAP_SHARE, 420)
     _trip_scores(_named(runs), row, {"truth": "True (s)", "prediction": "Predicted (s)", "error": "Error (s)"})
 
 

@@ -24,7 +24,10 @@ class _CompactDeck(pydeck.Deck):
     """pydeck indents its JSON and inspects every value, which takes seconds for a city of cells."""
 
     def __init__(self, spec: dict[str, Any]) -> None:
-        super().__init__(map_provider=None, tooltip={"text": "{t}", "style": {"fontSize": "13px", "padding": "8px"}})
+        super().__init__(
+            map_provider=None,
+            tooltip={"text": "{t}", "style": {"fontSize": "13px", "padding": "8px", "color": "white"}},
+        )
         self._spec = spec
 
     def to_json(self) -> str:

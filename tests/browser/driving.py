@@ -5,7 +5,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
@@ -13,25 +12,25 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
+from scipy.ndimage import distance_transform_edt
 
-PATIENCE_MS = 90_000
+from tests.processes import OBSR, free_port
+
+PATIENCE_MS = 1000 * int(os.environ.get("OBSR_TEST_PATIENCE_S", "60"))
 CHROMIUM = os.environ.get("OBSR_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
+    # Every request but those to loopback goes to a proxy that is not there.
+    "--proxy-server=http://127.0.0.1:9",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 expect.set_options(timeout=PATIENCE_MS)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextmanager
-def serving(home, command=(sys.executable, "-c", "from obsr_core.cli import main; main()"), cwd=None):
+def serving(home, command=OBSR, cwd=None):
     """Yields the address of a server that no page has been asked of yet."""
     port = free_port()
     environment = os.environ | {"OBSR_HOME": str(home), "OBSR_MIRROR": "http://127.0.0.1:9"}
@@ -58,7 +57,6 @@ def chromium():
 
 def new_page(browser, height=900, **options):
     context = browser.new_context(viewport={"width": 1280, "height": height}, **options)
-    context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), lambda route: route.abort())
     context.set_default_timeout(PATIENCE_MS)
     return context.new_page()
 
@@ -114,8 +112,6 @@ def coloured(element, least=300, colour=None):
 
 def on_a_cell(element):
     """The position of the most deeply coloured spot of a map."""
-    from scipy.ndimage import distance_transform_edt
-
     y, x = np.unravel_index(
         distance_transform_edt(np.pad(coloured(element), 1)).argmax(), np.add(pixels(element).shape[:2], 2)
     )

@@ -1,0 +1,196 @@
+"""Time us and SRAI on the same data, one thread each: python benchmarks/beside_srai.py DATA_FOLDER [ENVIRONMENT]
+
+SRAI is installed into ENVIRONMENT (default: build/srai) unless it is there. Times are CPU seconds, on data in memory.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from collections.abc import Callable
+from pathlib import Path
+from time import process_time
+from typing import Any, TypeVar
+
+os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import obsr_core as obsr
+from obsr_core.datasets import splits
+from obsr_core.datasets.filters import Filter
+from obsr_core.datasets.store import open_dataset
+from obsr_core.datasets.targets import cell_targets, points_to_targets
+from obsr_core.embedders.base import Area
+from obsr_core.embedders.counting import Contextual
+from obsr_core.embedders.geovex import GeoVex
+from obsr_core.embedders.hex2vec import Hex2Vec
+from obsr_core.features.counts import count_tags
+from obsr_core.features.store import find_features
+from obsr_core.features.tags import in_set
+from obsr_core.grid.cells import cells_to_hex, cells_to_latlon
+from obsr_core.grid.paths import fixes_to_paths
+from obsr_core.grid.ragged import Ragged
+from obsr_core.grid.rings import with_margin
+from obsr_core.runs import embedding, pipeline, running, store, tables
+from obsr_core.runs.spec import RunSpec
+from obsr_core.scoring.metrics import HORIZONS, sequence_terms
+from obsr_core.viz.boards import to_markdown
+
+T = TypeVar("T")
+# Given SRAI's output, says how far it agrees with ours.
+Check = Callable[[pd.DataFrame], str]
+
+PACKAGES = [
+    "srai==0.10.2",
+    "polars<2",
+    "pytorch-lightning",
+    "datasets<4",
+    "fastdtw",
+    "geopy",
+    "platformdirs",
+    "scikit-learn",
+    "duckdb",
+]
+STAGES = {
+    "targets": ("Points to cell targets", 10),
+    "split": ("Spatial split, 25,000 cells", 100),
+    "paths": ("Trips to paths", 20),
+    "counts": ("Tag counts, Amsterdam", 1.5),
+    "contextual": ("Contextual embedding", 20),
+    "hex2vec": ("Hex2Vec, 1,000 triples", 5),
+    "geovex": ("GeoVex, 1,000 disks", 3),
+    "metrics": ("HMP metrics", 20),
+}
+seconds: dict[str, float] = {}
+
+
+def timed(stage: str, work: Callable[[], T], per: float = 1) -> T:
+    start = process_time()
+    result = work()
+    seconds[stage] = (process_time() - start) / per
+    return result
+
+
+def agreeing(same: Any, what: str, least: float = 1) -> str:
+    if np.mean(same) < least:
+        sys.exit(f"The outputs disagree: only {np.mean(same):.2%} of {what} are equal.")
+    return f"{np.mean(same):.1%} of {np.size(same):,} {what} equal"
+
+
+def points(folder: Path) -> dict[str, Check]:
+    dataset = open_dataset("chicago_crime")
+    rows = dataset.query("SELECT lat, lon, value FROM data").combine_chunks()
+    rows.select(["lat", "lon"]).to_pandas().to_parquet(folder / "points.parquet")
+    found = timed("targets", lambda: points_to_targets(rows.to_batches(), 9, intensity=True))
+    counts, fine = pd.Series(found.counts, cells_to_hex(found.cells).to_pandas()), cell_targets(dataset, 10)
+    lat, lon = cells_to_latlon(fine.cells)
+    pd.DataFrame({"lat": lat, "lon": lon, "count": fine.counts}).to_parquet(folder / "cells.parquet")
+    share = (timed("split", lambda: splits.stratified(fine.cells, fine.values, 0)) == splits.TEST).mean()
+    return {
+        # SRAI tests points against flat outlines, so one on an edge can fall on the other side.
+        "targets": lambda theirs: agreeing(theirs["count"].reindex(counts.index) == counts, "cells", 0.99),
+        "split": lambda theirs: f"test share {share:.1%}, theirs {len(theirs) / len(lat):.1%}",
+    }
+
+
+def trips(folder: Path) -> dict[str, Check]:
+    fixes = open_dataset("porto_taxi").query("SELECT lat, lon FROM data").combine_chunks()
+    fixes.to_pandas().to_parquet(folder / "trips.parquet")
+    lat, lon = Ragged.from_arrow(fixes["lat"]), Ragged.from_arrow(fixes["lon"]).values
+    found = timed("paths", lambda: fixes_to_paths(lat, lon, 9))
+    paths = found.to_arrow(cells_to_hex(found.values)).to_pylist()
+    run = store.open_run(obsr.run("porto_taxi", model="markov")["id"])
+    tables.prediction_table(run).to_parquet(folder / "forecasts.parquet")
+    truth, prediction = (Ragged.from_arrow(run.predictions()[name]) for name in ("truth", "prediction"))
+    metrics = timed("metrics", lambda: sequence_terms(truth, prediction).metrics())
+    ours = [[metrics[f"{name}@{k}"] for name in ("accuracy", "haversine", "dtw")] for k in HORIZONS]
+    return {
+        # SRAI repeats a path's last cell, and its DTW is approximate.
+        "paths": lambda theirs: agreeing(
+            [
+                list(path[:-1] if len(path) > 1 else path) == own
+                for path, own in zip(theirs["h3_sequence"], paths, strict=True)
+            ],
+            "paths",
+        ),
+        "metrics": lambda theirs: agreeing(np.isclose(theirs, np.array(ours, float), rtol=0.005), "scores (to 0.5%)"),
+    }
+
+
+def embedders(folder: Path) -> dict[str, Check]:
+    inner = cell_targets(open_dataset("airbnb"), 9, Filter("Amsterdam")).cells
+    cells, stored = with_margin(inner, 2), find_features("airbnb")
+    rows = pa.Table.from_batches(stored.batches() if stored else []).to_pandas()
+    rows["tags"] = [[tag for tag in tags if in_set(tag, "hex2vec")] for tags in rows["tags"]]
+    (rows := rows[rows["tags"].map(len) > 0].reset_index(drop=True)).to_parquet(folder / "amsterdam_features.parquet")
+    pd.DataFrame({"cell": cells_to_hex(cells)}).to_parquet(folder / "amsterdam_cells.parquet")
+    batches = pa.Table.from_pandas(rows).to_batches(100_000)
+    counts = timed("counts", lambda: count_tags(batches, cells, "hex2vec"))
+    (folder / "tags.json").write_text(json.dumps(counts.tags))
+    area = Area(cells, False, 0, counts)
+    context = timed("contextual", lambda: Contextual(area).transform(cells))
+    Hex2Vec(Area(inner[:50], False, 0, counts), epochs=1)  # torch's first call sets it up.
+    timed("hex2vec", lambda: Hex2Vec(area, epochs=1), per=6 * len(cells) / 1000)
+    timed("geovex", lambda: GeoVex(area, epochs=1), per=len(cells) / 1000)
+
+    def same(theirs: pd.DataFrame, ours: Any, compared: np.ndarray, suffixes: list[str]) -> str:
+        columns = [tag.replace("=", "_", 1) + suffix for suffix in suffixes for tag in counts.tags]
+        table = theirs.loc[cells_to_hex(compared).to_pylist(), columns].to_numpy(float)
+        return agreeing(np.isclose(table, ours[np.isin(cells, compared)].toarray(), rtol=1e-5), "values")
+
+    return {
+        "counts": lambda theirs: same(theirs, counts.matrix, cells, [""]),
+        "contextual": lambda theirs: same(theirs, context, inner, ["_0", "_1", "_2"]),
+    }
+
+
+def lstm_seconds() -> float:
+    """For 1,000 trips and one epoch, validation included: the difference that two more epochs make."""
+    for epochs in (1, 3):
+        dataset, plan = running.prepare(RunSpec("porto_taxi", embedder="hex2vec", epochs=epochs))
+        lesson = pipeline.lesson_for(plan.spec, plan.problem, embedding.load_embedding(dataset, plan.spec))
+        timed(f"lstm {epochs}", lambda: pipeline.predict(lesson, "lstm"), per=len(lesson.train) / 1000)  # noqa: B023
+    return (seconds["lstm 3"] - seconds["lstm 1"]) / 2
+
+
+def peer_python(environment: Path) -> Path:
+    python = environment / "bin" / "python"
+    if not python.exists():
+        venv.create(environment, with_pip=True)
+    for packages in (["torch==2.13.0"], PACKAGES):
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+    return python
+
+
+def main(data: Path, environment: Path = Path("build/srai")) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, python = Path(scratch), peer_python(environment.absolute())
+        os.environ["OBSR_HOME"] = str(folder / "home")
+        for name in ("chicago_crime", "porto_taxi", "airbnb"):
+            obsr.import_dataset(name, data / name)
+        obsr.attach_features("airbnb", data / "osm/amsterdam.parquet")
+        obsr.attach_features("porto_taxi", data / "osm/porto.osm.pbf")
+        checks = points(folder) | trips(folder) | embedders(folder)
+        subprocess.run([python, Path(__file__).resolve().with_name("srai_side.py"), folder], check=True, cwd=folder)
+        theirs = json.loads((folder / "srai_seconds.json").read_text())
+        rows = [
+            {"Stage": title, "SRAI, CPU s": f"{theirs[stage]:.3g}", "Ours, CPU s": f"{seconds[stage]:.3g}"}
+            | {"Times faster": f"{theirs[stage] / seconds[stage]:.1f}", "Target": f"{target:g}"}
+            | {
+                "Outputs": checks[stage](pd.read_parquet(folder / f"srai_{stage}.parquet"))
+                if stage in checks
+                else "random"
+            }
+            for stage, (title, target) in STAGES.items()
+        ]
+        print(to_markdown(pd.DataFrame(rows)))
+        print(f"HMP training: {lstm_seconds():.2f} CPU s for 1,000 Porto trips and one epoch.")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

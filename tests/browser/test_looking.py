@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+import obsr_core as obsr
+from obsr_core.runs import store
+from obsr_core.runs.journeys import Journeys
+from obsr_core.viz.colours import ORANGE
+from tests import towns
+from tests.browser.driving import choose, click_row, coloured, in_url, maps, new_page, on_a_cell, press, settle, visit
+
+pytestmark = pytest.mark.browser
+
+
+def downloaded(page, label):
+    page.get_by_role("button", name="Download").first.click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).first.click()
+    page.keyboard.press("Escape")
+    return download.value.path().read_text()
+
+
+def test_pick_a_trip_step_through_it_share_it_and_export_it(browser, page, address):
+    rival, run = (obsr.run("rides", model=model, resolution=10)["id"] for model in ("straight", "random"))
+    trip = Journeys(store.open_run(run)).ordered("Longest")["id"].iloc[2]
+    visit(page, f"{address}/trajectories?run={run}")
+    choose(page, "Order", "Longest")
+    click_row(page, 2)
+    expect(page.get_by_text(f"Trip {trip}.")).to_be_visible()
+    page.get_by_role("slider").press("Home")
+    expect(page.get_by_text("Step 1")).to_be_visible()
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.get_by_text("Step 2")).to_be_visible()
+    choose(page, "Compare with", "Straight on")
+    assert coloured(maps(page), 5, ORANGE).any()
+    assert {"dataset": "rides", "resolution": "10", "run": run, "trip": trip, "versus": rival}.items() <= in_url(
+        page
+    ).items()
+
+    visit(colleague := new_page(browser), page.url)
+    expect(colleague.get_by_text(f"Trip {trip}.")).to_be_visible()
+    expect(colleague.get_by_text("Prediction: Straight on")).to_be_visible()
+    cells = [feature["properties"] for feature in json.loads(downloaded(colleague, "Data as GeoJSON"))["features"]]
+    truth = obsr.get_predictions(run).set_index("id")["truth"][trip]
+    assert [cell["cell"] for cell in cells if cell["part"] == "truth"] == list(truth)
+    assert "leaflet" in downloaded(colleague, "Map as HTML")
+    colleague.context.close()
+
+
+def test_a_click_on_the_map_of_errors_lists_the_trips_there(page, address):
+    run = obsr.run("rides", model="random")["id"]
+    visit(page, f"{address}/trajectories?run={run}&tab=Where+it+fails")
+    maps(page).click(position=on_a_cell(maps(page)))
+    expect(page.get_by_text("Trips predicted from cell")).to_be_visible()
+    cell = in_url(page)["cell"]
+    click_row(page, 0)
+    expect(page.get_by_text("Whole trip")).to_be_visible()
+    assert obsr.get_predictions(run).set_index("id")["history"][in_url(page)["trip"]][-1] == cell
+
+
+def test_a_cell_and_its_dot_in_the_scatter_lead_to_its_details(page, address):
+    run = obsr.run("town", model="ridge")["id"]
+    truth = obsr.get_predictions(run).set_index("id")["truth"]
+    visit(page, f"{address}/predictions?run={run}&tab=Truth")
+    maps(page).click(position=on_a_cell(maps(page)))
+    expect(page.get_by_text("Main map features")).to_be_visible()
+    expect(page.get_by_test_id("stMetric").filter(has_text="Truth")).to_contain_text(
+        f"{truth[in_url(page)['cell']]:.0f}"
+    )
+    page.get_by_role("button", name="Clear").first.click()
+    expect(page.get_by_text("Click a cell to see")).to_be_visible()
+    settle(page)
+    scatter = page.get_by_test_id("stPlotlyChart").first
+    scatter.hover(position=(dot := on_a_cell(scatter)))
+    scatter.click(position=dot, delay=100)
+    expect(page.get_by_text("Main map features")).to_be_visible()
+    assert in_url(page)["cell"] in truth
+
+
+def test_users_text_stays_text_and_a_panned_map_stays_put(page, address):
+    name = "<b>A&B</b> **x** $& {t}"
+    obsr.import_dataset("odd", towns.sales().rename(columns={"price": name}), target=name)
+    visit(page, f"{address}/explore?dataset=odd&resolution=8")
+    maps(page).hover(position=on_a_cell(maps(page)))
+    expect(page.locator(".deck-tooltip")).to_contain_text("Mean <b>A&B</b> **x** $")
+    assert name in page.locator(".deck-tooltip").inner_text().replace("\u200b", "")
+    expect(page.locator(".obsr-legend")).to_contain_text(name)
+
+    def left_edge():
+        return coloured(maps(page)).any(axis=0).argmax()
+
+    before, box = left_edge(), maps(page).bounding_box()
+    page.mouse.move(box["x"] + 30, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 150, box["y"] + 100, steps=5)
+    page.mouse.up()
+    press(page, "Linear", "radio")
+    assert left_edge() > before + 80

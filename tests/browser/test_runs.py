@@ -1,0 +1,74 @@
+import pytest
+from playwright.sync_api import expect
+
+import obsr_core as obsr
+from obsr_core.jobs import queue
+from obsr_core.viz.colours import BLUE, RED
+from tests import towns
+from tests.browser.driving import choose, coloured, in_url, maps, new_page, press, settle, visit
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_deep_link_on_a_cold_server_and_a_baseline_from_the_sidebar(page, address):
+    visit(page, f"{address}/predictions?dataset=chicago_shootings")
+    expect(page.get_by_text("No run at resolution 8 yet")).to_be_visible()
+    choose(page, "Embedder", "Contextual count")
+    press(page, "Run")
+    expect(maps(page)).to_have_count(3)
+    assert coloured(maps(page).nth(1)).sum() > 2000
+    (run,) = obsr.list_runs().itertuples()
+    assert (run.id, run.model, run.embedder) == (in_url(page)["run"], "mlp", "contextual")
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{run.r2:.3f}")
+
+
+def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red(page, address):
+    visit(page, f"{address}/?dataset=harbor_vessels")
+    page.get_by_role("button", name="Run the Markov baseline").click()
+    page.wait_for_url("**/trajectories?*trip=*")
+    assert coloured(maps(page), 100, BLUE).any()
+    assert coloured(maps(page), 10, RED).any()
+
+
+def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, address):
+    visit(page, f"{address}/data?dataset=town&epochs=10000")
+    page.get_by_role("button", name="Run", exact=True).click()
+    sidebar = page.get_by_test_id("stSidebar")
+    expect(sidebar.get_by_test_id("stPlotlyChart")).to_be_visible()
+    page.get_by_role("link", name="Leaderboard").click()
+    expect(page.get_by_role("heading", name="Leaderboard: town")).to_be_visible()
+    page.reload()
+    expect(sidebar.get_by_text("Training MLP")).to_be_visible()
+    page.get_by_role("button", name="Cancel").click()
+    expect(sidebar.get_by_text("was cancelled")).to_be_visible()
+    assert obsr.list_runs().empty
+
+
+def test_five_sessions_at_once_queue_their_jobs_and_each_sees_its_own_result(browser, address):
+    pages = [new_page(browser) for _ in range(5)]
+    for seed, page in enumerate(pages):
+        visit(page, f"{address}/predictions?dataset=town&model=ridge&seed={seed}&tab=Details")
+    for page in pages:
+        page.get_by_role("button", name="Run", exact=True).click()
+        assert sum(job.state == "running" for job in queue.list_jobs()) <= queue.slots()
+    for page in pages:
+        expect(page.get_by_text("is done")).to_be_visible()
+        settle(page)
+    seeds = obsr.list_runs().set_index("id")["seed"]
+    assert [seeds[in_url(page)["run"]] for page in pages] == [0, 1, 2, 3, 4]
+    for page in pages:
+        page.context.close()
+
+
+def test_a_file_is_uploaded_previewed_imported_and_given_a_map(page, address, tmp_path):
+    towns.sales(300).to_csv(tmp_path / "My Flats.csv", sep=";", decimal=",", index=False)
+    visit(page, f"{address}/data")
+    page.locator("input[type=file]").set_input_files(tmp_path / "My Flats.csv")
+    assert coloured(maps(page), 100, RED).any()
+    press(page, "Import")
+    expect(page.get_by_text("Imported my_flats: 300 points")).to_be_visible()
+    assert obsr.describe("my_flats")["target"]["mean"] == pytest.approx(300, abs=15)
+    press(page, "Map features", "radio")
+    page.locator("input[type=file]").set_input_files(towns.write_map(tmp_path / "map.geojson"))
+    press(page, "Attach")
+    expect(page.get_by_text("my_flats now has 2,500 map features")).to_be_visible()

@@ -1,0 +1,164 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import h3
+import numpy as np
+import pytest
+import torch
+
+import obsr_core as obsr
+from obsr_core import training
+from obsr_core.datasets.trips import HORIZON, history_lengths, steps_to_predict
+from obsr_core.grid.directions import Compass
+from obsr_core.grid.ragged import Ragged
+from obsr_core.models import floors, lstm_hmp, markov, sequences
+from obsr_core.models.base import Forecast, Items, Lesson
+from obsr_core.models.registry import models_for
+from obsr_core.runs import embedding, pipeline, running
+from obsr_core.runs.spec import RunSpec
+from tests.towns import as_cells, as_texts, disk
+
+TASKS = {"value": "town", "intensity": "crowd", "tte": "rides", "hmp": "rides"}
+CASES = [(task, model) for task in TASKS for model in models_for(task)]
+
+
+def scrambled(problem):
+    """Other test labels and, for next cells, other hidden parts."""
+    random, labels, cells = np.random.default_rng(0), problem.labels.copy(), problem.paths.values.copy()
+    labels[problem.test] = 1000 * random.random(problem.test.sum())
+    if problem.setting.task == "hmp":
+        paths = problem.paths
+        hidden = problem.test[paths.owners] & (paths.positions >= history_lengths(paths.lengths)[paths.owners])
+        cells[hidden] = random.choice(cells, hidden.sum())
+    return replace(problem, labels=labels, paths=problem.paths.with_values(cells))
+
+
+def as_numbers(values):
+    return [values.paths.values, values.probabilities] if isinstance(values, Forecast) else [values]
+
+
+@pytest.mark.parametrize(("task", "model", "split"), [*((*case, None) for case in CASES), ("value", "best", "blocks")])
+def test_scrambling_the_test_side_changes_no_prediction(town, task, model, split):
+    dataset, plan = running.prepare(RunSpec(TASKS[task], task, "contextual", model=model, split=split, epochs=1))
+    vectors = embedding.load_embedding(dataset, plan.spec) if plan.spec.embedder else None
+    before, after = (
+        as_numbers(pipeline.predict(pipeline.lesson_for(plan.spec, problem, vectors), model).values)
+        for problem in (plan.problem, scrambled(plan.problem))
+    )
+    assert all(np.array_equal(*pair) for pair in zip(before, after, strict=True))
+
+
+@pytest.mark.parametrize("model", ["mlp", "ridge", "boosted", "best", "neighbours"])
+def test_region_models_learn_a_slope_in_prices(town, model):
+    assert obsr.run("town", embedder="location", model=model)["r2"] > 0.9
+
+
+def test_the_intensity_network_learns_where_points_are_dense(town):
+    assert obsr.run("crowd", embedder="contextual")["r2"] > 0.1
+
+
+@pytest.mark.parametrize("model", ["lstm", "boosted", "best"])
+def test_travel_time_models_beat_the_mean(town, model):
+    assert obsr.run("rides", task="tte", embedder="location", model=model)["r2"] > 0.3
+
+
+@pytest.mark.parametrize("model", models_for("hmp"))
+def test_predicted_paths_go_from_neighbour_to_neighbour(town, model):
+    frame = obsr.get_predictions(obsr.run("rides", embedder="location", model=model, epochs=1)["id"])
+    for trip in frame.itertuples():
+        assert len(trip.prediction) == min(len(trip.truth), HORIZON)
+        assert all(h3.are_neighbor_cells(*step) for step in pairwise([trip.history[-1], *trip.prediction]))
+
+
+def test_the_history_alone_bounds_the_steps_that_are_scored():
+    lengths = np.arange(3, 3000)
+    history = history_lengths(lengths)
+    assert (steps_to_predict(history) >= np.minimum(lengths - history, HORIZON)).all()
+
+
+def lesson_of(task, train, test, labels=None):
+    def items(paths, labels=None):
+        values = np.zeros(len(paths)) if labels is None else np.array(labels, float)
+        return Items(Ragged.from_rows(paths), values, np.zeros(len(paths), "datetime64[us]"))
+
+    known = items(train, labels)
+    return Lesson(
+        task, known.take(np.arange(len(train) - 1)), known.take(np.array([len(train) - 1])), items(test), None
+    )
+
+
+def walk(moves, compass):
+    cells = [disk(0)]
+    for move in moves:
+        cells.append(compass.step(cells[-1], np.array([move])))
+    return np.concatenate(cells)
+
+
+def test_the_region_floors_by_hand():
+    centre, near, far = (as_cells(h3.grid_ring(as_texts(disk(0))[0], k)[:1]) for k in (0, 1, 4))
+    lesson = lesson_of("value", [near, far], [centre], [10, 40])
+    weights = [1 / h3.great_circle_distance(*map(h3.cell_to_latlng, as_texts([centre[0], c[0]]))) for c in (near, far)]
+    assert floors.mean(lesson).values.tolist() == [25]
+    assert floors.neighbours(lesson).values[0] == pytest.approx(np.average([10, 40], weights=weights))
+
+
+def test_the_trip_floors_by_hand():
+    compass = Compass.around(disk(0))
+    trips = [walk([1] * steps, compass) for steps in (1, 3, 4)]
+    assert floors.speed(lesson_of("tte", trips, trips[1:2], [20, 80, 500])).values.tolist() == [4 * 20]
+    ahead = floors.straight(lesson_of("hmp", trips, [walk([4, 4, 4, 1, 1, 2], compass)])).values.paths[0]
+    assert ahead[0] == walk([4, 4, 4, 1, 1, 2, 1], compass)[-1]
+
+
+def test_markov_tells_routes_apart_by_where_they_came_from():
+    compass = Compass.around(disk(0))
+    left, right = walk([0, 1, 1, 1, 1, 0], compass), walk([1, 0, 1, 1, 1, 2], compass)
+    assert left[-2] == right[-2]
+    found = markov.markov(lesson_of("hmp", [left, right] * 20, [left[:-1], right[:-1]])).values
+    assert found.paths.first.tolist() == [left[-1], right[-1]]
+
+
+def test_reference_fault_3_the_geo_term_has_a_gradient(monkeypatch):
+    monkeypatch.setattr(lstm_hmp, "GEO_WEIGHT", 1.0)
+    costs = lstm_hmp.miss_costs(disk(0), Compass.around(disk(0)))[:, 2]
+    logits = torch.zeros(1, 6, requires_grad=True)
+    lstm_hmp.hybrid_loss(logits, torch.tensor([2]), torch.tensor(costs)).backward()
+    # Descent raises the true move most, and lowers its opposite most.
+    assert (logits.grad.argmin(), logits.grad.argmax()) == (2, 5)
+    assert costs[0, 1] == pytest.approx(np.log1p(0.35), abs=0.03)
+
+
+def test_reference_fault_5_a_perfect_classifier_decodes_the_true_path():
+    compass = Compass.around(disk(0))
+    path = walk([0, 1, 2, 1, 0, 5, 0, 0, 1, 2, 3, 2, 1, 1, 0, 5, 4, 5, 0], compass)
+    moves = dict(zip(path.tolist(), compass.arrivals(Ragged.from_rows([path]))[1:], strict=False))
+
+    def next_move(cells):
+        return np.eye(6, dtype=np.float32)[[moves.get(cell, 0) for cell in cells.tolist()]]
+
+    found = lstm_hmp.decode(
+        lambda vectors, _: (50 * vectors, "seen"), next_move, Ragged.from_rows([path[:17]]), compass
+    )
+    assert found.paths[0][:3].tolist() == path[17:].tolist()
+
+
+def test_the_network_learns_a_route_end_to_end():
+    compass = Compass.around(disk(0))
+    path = walk([0, 1, 2, 1, 0, 5, 0, 0, 1, 2, 3, 2, 1, 1, 0, 5, 4, 5, 0], compass)
+    lesson = lesson_of("hmp", [path] * 33, [path[:17]])
+    lesson = replace(lesson, vectors=lambda cells: 4 * (cells[:, None] == path).astype(np.float32), epochs=60)
+    assert lstm_hmp.lstm(lesson).values.paths[0][:3].tolist() == path[17:].tolist()
+
+
+def test_step_by_step_decoding_equals_the_causal_pass():
+    with training.seeded(0), torch.no_grad():
+        network, vectors = lstm_hmp.MoveNetwork(4).eval(), torch.randn(2, 6, 4)
+        whole, (start, memory) = network(vectors)[0], network(vectors[:, :5])
+        assert torch.allclose(whole, torch.cat([start, network(vectors[:, 5:], memory)[0]], dim=1), atol=1e-5)
+
+
+def test_tracks_of_thousands_of_cells_are_cut_into_bounded_passes():
+    lengths = np.full(32, 5000)
+    assert max(lengths[part].sum() for part in sequences.within_memory(np.arange(32), lengths)) <= 16_000
+    windows = lstm_hmp._windows(Ragged.from_lengths(np.zeros(5003), [5000, 3]))
+    assert (windows.lengths.max(), windows.lengths.sum()) == (lstm_hmp.WINDOW, 4999 + 2)

@@ -1,0 +1,131 @@
+import io
+import shlex
+import zipfile
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import obsr_core as obsr
+from obsr_core.cli import app
+from obsr_core.runs import bundles, leaderboard, running, store
+from obsr_core.runs.journeys import Journeys
+from obsr_core.runs.spec import RunSpec
+from tests import towns
+
+
+def ridge(**options):
+    return obsr.run("town", model="ridge", **options)
+
+
+def test_a_stored_run_is_reused_until_its_data_or_map_changes(town, tmp_path):
+    first = ridge()
+    assert ridge()["created"] == first["created"]
+    obsr.attach_features("town", towns.write_map(tmp_path / "new.geojson", seed=1))
+    second = ridge()
+    obsr.import_dataset("town", towns.sales(seed=1), target="price", replace=True)
+    third = ridge()
+    assert len({first["id"], second["id"], third["id"]}) == 3
+    assert [run.id for run in leaderboard.current(store.list_runs()[0])] == [third["id"]]
+    assert len(obsr.get_predictions(first["id"])) > 50
+    with pytest.raises(obsr.ObsrError, match="different test sets"):
+        obsr.compare(first["id"], third["id"])
+
+
+def test_a_model_without_an_embedding_records_none(town):
+    assert obsr.run("town", model="mean", embedder="hex2vec")[["embedder", "tags"]].isna().all()
+
+
+def test_a_run_says_when_it_fails_to_beat_a_floor(town):
+    assert "is worse than the floor “Nearest cells”" in ridge(embedder="count")["verdict"]
+
+
+def test_a_capped_run_is_labelled(town):
+    run = store.open_run(obsr.run("rides", model="markov", max_trips=20)["id"])
+    assert (run["capped"], run["counts"]["trained_on"], run["counts"]["test"]) == (True, 20, 30)
+
+
+def test_poor_map_coverage_is_warned_of_and_recorded(town):
+    obsr.import_dataset("town", towns.sales().assign(lon=lambda f: f["lon"] + 0.06), target="price", replace=True)
+    with pytest.warns(UserWarning, match="cover only"):
+        assert store.open_run(ridge()["id"])["coverage"]["features"] < 0.6
+
+
+def test_the_command_that_a_run_shows_repeats_it(town):
+    run = running.run(
+        RunSpec("town", model="ridge", embedder="contextual", split="blocks", block_levels=1, split_seed=3)
+    )
+    done = CliRunner().invoke(app, shlex.split(RunSpec.of_record(run.record).command())[1:])
+    assert f"Run {run.id}" in done.stdout
+
+
+def test_an_uploaded_embedding_that_misses_cells_drops_no_test_item(town):
+    vectors = obsr.embed("town", "location")
+    with pytest.warns(UserWarning, match="no vector for 100 of"):
+        partial = ridge(embedding=vectors[100:], label="Mine")
+    assert (partial["embedder"], partial["resolution"]) == ("mine", 9)
+    assert obsr.compare(ridge(embedding=vectors)["id"], partial["id"])["outcome"] == "better"
+    assert ridge(embedding=vectors)["rmse"] == pytest.approx(ridge(embedder="location")["rmse"])
+
+
+def test_a_sweep_skips_what_is_stored_and_goes_on_past_a_failure(town):
+    stored = ridge(embedder="location")
+    with pytest.warns(UserWarning, match="brussels_airbnb.*needs map features"):
+        frame = obsr.sweep(["brussels_airbnb", "town"], embedders=["count", "location"], models=["ridge", "mean"])
+    assert len(frame) == 5
+    assert frame.set_index("id")["created"][stored["id"]] == stored["created"]
+
+
+def test_embedders_are_ranked_only_on_splits_that_they_share(town):
+    obsr.sweep(["town"], embedders=["count", "location"], models=["ridge"], seeds=[0, 1])
+    ridge(embedder="contextual", seed=2)
+    obsr.run("town", embedder="contextual", model="boosted")
+    runs = store.list_runs()[0]
+    assert leaderboard.ranking(runs)[["entrant", "win_rate"]].to_numpy().tolist() == [["Location", 1], ["Count", 0]]
+    for spec in leaderboard.missing(runs):
+        running.run(spec)
+    assert not leaderboard.missing(store.list_runs()[0])
+    standings = obsr.leaderboard().query("model == 'ridge'")
+    assert standings[["entrant", "rank", "runs"]].to_numpy().tolist() == [
+        ["Location", 1, 3],
+        ["Contextual count", 2, 3],
+        ["Count", 3, 3],
+    ]
+
+
+def test_the_papers_table_keeps_published_figures_apart():
+    frame = obsr.sweep(["king_county"], models=["neighbours"], resolutions=[8], seeds=[0, 1])
+    table = leaderboard.paper_table(store.list_runs()[0], "king_county", "hpp")
+    assert table["measured", 8, "No embedding"]["RMSE"] == f"{frame['rmse'].mean():,.0f} ± {frame['rmse'].std():,.0f}"
+    assert table["published"].shape[1] == 12
+
+
+def test_runs_travel_in_a_bundle_to_a_workspace_without_the_data(town, tmp_path, monkeypatch):
+    run = ridge()
+    bundles.write_bundle(store.list_runs()[0], packed := io.BytesIO())
+    monkeypatch.setenv("OBSR_HOME", str(tmp_path / "colleague"))
+    assert bundles.merge_bundle(packed, "b.zip") == {"added": [run["id"]], "already_here": []}
+    assert bundles.merge_bundle(packed, "b.zip") == {"added": [], "already_here": [run["id"]]}
+    assert obsr.leaderboard()["mean"].tolist() == [run["rmse"]]
+
+
+@pytest.mark.parametrize("member", ["../outside.txt", "runs/0123456789ab/run.json"])
+def test_a_bad_bundle_adds_nothing(home, member):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(member, "{}")
+    with pytest.raises(obsr.ObsrError, match=r"no runs|damaged"):
+        bundles.merge_bundle(packed, "b.zip")
+    assert obsr.list_runs().empty
+    assert not list(home.parent.rglob("outside.txt"))
+
+
+def test_a_runs_trips_add_up_to_its_scores(town):
+    run = store.open_run(obsr.run("rides", model="markov")["id"])
+    journeys = Journeys(run)
+    assert journeys.trips["error"].mean() == pytest.approx(run["metrics"]["haversine@10"])
+    assert np.trace(journeys.confusion()) / 30 == pytest.approx(run["metrics"]["accuracy@1"])
+    assert journeys.ordered("Worst")["error"].is_monotonic_decreasing
+    worst = journeys.continuation(journeys.ordered("Worst").index[0])
+    step = worst.first_miss
+    assert worst.move_to(worst.prediction[step - 1], step) == worst.probabilities[step - 1].argmax()
+    assert worst.move_to(worst.truth[step - 1], step) not in (None, worst.probabilities[step - 1].argmax())

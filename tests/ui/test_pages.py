@@ -1,0 +1,142 @@
+"""Every page and tab, drawn without a browser."""
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import obsr_core as obsr
+from obsr_core import workspace
+from obsr_core.runs import preparing
+from obsr_core.ui.view import PAGES
+from tests import towns
+
+
+@pytest.fixture(autouse=True)
+def fresh_memory():
+    st.cache_resource.clear()
+
+
+def opened(page, **parameters):
+    app = AppTest.from_file(workspace.bundle() / "app.py", default_timeout=120).switch_page(PAGES[page])
+    app.query_params.update(parameters)
+    app.run()
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def said(app):
+    kinds = ("markdown", "caption", "info", "warning", "error", "success")
+    return " ".join(element.value for kind in kinds for element in app.get(kind)).replace("\\", "")
+
+
+def each_tab(page, **parameters):
+    first = opened(page, **parameters)
+    tabs = [group.options for group in first.main.get("button_group") if group.key == "tab"]
+    return [first, *(opened(page, **parameters, tab=tab) for options in tabs for tab in options[1:])]
+
+
+@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("name", ["town", "rides"])
+def test_every_tab_draws_before_any_run(town, page, name):
+    assert not any(app.error for app in each_tab(page, dataset=name))
+
+
+@pytest.mark.parametrize(
+    ("page", "name", "options", "models"),
+    [
+        ("Predictions", "town", {"epochs": 2}, ["ridge", "mlp"]),
+        ("Predictions", "crowd", {"split": "blocks"}, ["neighbours", "mean"]),
+        ("Trajectories", "rides", {}, ["random", "markov"]),
+        ("Trajectories", "rides", {"task": "tte"}, ["speed", "boosted"]),
+    ],
+)
+def test_every_tab_draws_runs_even_after_their_data_is_gone(town, page, name, options, models):
+    rival, run = (obsr.run(name, model=model, embedder="location", **options)["id"] for model in models)
+    cell = obsr.get_predictions(run)["id"][0]
+    apps = [*each_tab(page, run=run, versus=rival, cell=cell), *each_tab("Leaderboard", dataset=name)]
+    preparing.delete(name)
+    apps += [*each_tab(page, run=run, versus=rival, cell=cell), *each_tab("Leaderboard", dataset=name)]
+    assert not any(app.error for app in apps)
+    assert all("the floor" in said(app) for app in each_tab(page, run=run))
+    assert "is no dataset" in said(opened("Explore", dataset=name))
+
+
+def test_predictions_made_elsewhere_are_drawn_without_probabilities(town):
+    test = obsr.get_split("rides").query("side == 'test'")
+    run = obsr.score("rides", test.assign(prediction=[history[:1].repeat(10) for history in test["history"]]))
+    assert "to a cell that is no neighbour" in said(each_tab("Trajectories", run=run["id"])[0])
+
+
+def test_a_choice_that_cannot_run_says_why():
+    app = opened("Home", dataset="king_county", embedder="hex2vec")
+    assert "needs map features" in app.sidebar.warning[0].value
+    assert next(button for button in app.sidebar.button if button.label == "Run").disabled
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_link_that_leads_nowhere_says_so(page):
+    app = opened(page, dataset="**gone**", run="0123", resolution="99", cell="x", seed="-1", tab="?")
+    assert "The dataset **gone** is not in this workspace" in said(app)
+    assert "\\*\\*gone" in app.main.warning[1].value
+
+
+def test_a_selection_does_not_outlive_its_dataset(town):
+    cell = obsr.get_cells("town")["cell"][0]
+    app = opened("Explore", dataset="town", cell=cell)
+    assert f"Cell {cell}" in said(app)
+    app.sidebar.selectbox(key="dataset").set_value("brussels_airbnb").run()
+    assert "cell" not in app.query_params
+    assert "Cell " not in said(opened("Explore", dataset="brussels_airbnb", cell=cell))
+
+
+def test_filters_change_the_map_and_may_leave_nothing(town):
+    app = opened("Explore", dataset="town")
+    app.main.multiselect[0].set_value(["flat"]).run()
+    assert f"**{(towns.sales()['category'] == 'flat').sum()}** points" in said(app)
+    app.main.slider[1].set_value((1, 2)).run()
+    assert "No row passes" in said(app)
+
+
+@pytest.mark.parametrize("name", ["town", "rides", "brussels_airbnb"])
+def test_explore_draws_columns_and_raw_rows(town, name):
+    app = opened("Explore", dataset=name, scale="Log")
+    for toggle in app.main.toggle:
+        toggle.set_value(True)
+    drawn = app.run().get("deck_gl_json_chart")[0].proto.json
+    assert '"extruded":true' in drawn
+    assert ("PathLayer" if name == "rides" else "ScatterplotLayer") in drawn
+
+
+def test_embeddings_show_clusters_similar_places_and_uploads_but_never_train(town):
+    assert "What sets each cluster apart" in said(opened("Embeddings", dataset="town", colouring="Clusters"))
+    assert "has not been fitted" in said(opened("Embeddings", dataset="town", embedder="hex2vec"))
+    vectors = obsr.embed("town", "location").iloc[:, :1]
+    own = obsr.run("town", embedding=vectors, model="ridge")["embedding"]
+    app = opened("Embeddings", dataset="town", embedder=f"own:{own}", cell=vectors.index[0], projection="t-SNE")
+    assert app.dataframe[0].value["cell"][0] == vectors.index[0]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_one_point_is_too_little_to_split_but_breaks_no_page(page):
+    obsr.import_dataset("dot", towns.sales(1)[["lat", "lon"]])
+    errors = [error.value for app in each_tab(page, dataset="dot") for error in app.error]
+    assert all("needs at least 10" in error for error in errors)
+    assert bool(errors) == (page == "Splits")
+
+
+@pytest.mark.parametrize(("host", "allowed"), [("127.0.0.1", True), ("::1", True), ("0.0.0.0", False), (None, False)])
+def test_visitors_from_other_machines_can_neither_name_paths_nor_delete(town, monkeypatch, host, allowed):
+    monkeypatch.setattr(st, "get_option", lambda name: host)
+    run = obsr.run("town", model="mean")["id"]
+    apps = [*each_tab("Data", dataset="town"), opened("Predictions", run=run, tab="Details")]
+    labels = {widget.label for app in apps for widget in [*app.text_input, *app.button]}
+    guarded = {"Or a file or folder on this machine", "Delete", "Yes, delete it"}
+    assert labels & guarded == (guarded if allowed else set())
+
+
+def test_deleting_needs_a_confirmation(town, monkeypatch):
+    monkeypatch.setattr(st, "get_option", lambda name: "127.0.0.1")
+    app = opened("Data", dataset="town", tab="Manage")
+    assert app.main.button[0].disabled
+    app.main.checkbox[0].check().run().main.button[0].click().run()
+    assert "town" not in obsr.list_datasets()["name"].tolist()

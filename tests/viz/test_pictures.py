@@ -1,0 +1,98 @@
+import io
+import json
+
+import geopandas
+import h3
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from obsr_core.features.backdrop import LAKE, MAIN_ROAD, backdrop_of
+from obsr_core.features.store import find_features
+from obsr_core.viz import boards, cell_maps, charts, colours, exports
+from obsr_core.viz.decks import to_deck
+from obsr_core.viz.pictures import Extent
+from tests.towns import as_texts, disk
+
+AWKWARD = ["<b>A&B</b>", "**x**", "=1+1", "{{7*7}}", "`${x}`", "@@=1", "</script>"]
+
+
+def picture_of(cells, values, name="Price"):
+    scale = colours.sequential(name, values)
+    return cell_maps.choropleth(name, cell_maps.CellValues(cells, {name: values}), name, scale, Extent.of_cells(cells))
+
+
+def drawn(picture):
+    return json.loads(to_deck(picture, 800, 500, "style").to_json())
+
+
+@pytest.mark.parametrize("kind", colours.SCALES)
+@pytest.mark.parametrize("values", [[1, 2, 3, 1000], [-5, 0, 0, 5], [7, 7, 7, 7], [0, 0, 0, 0], [-2, -1, -1, -1]])
+def test_scales_grow_lighter_with_the_value(kind, values):
+    values = np.array(values, float)
+    lightness = colours.sequential("x", values, kind).colours(values) @ [0.3, 0.59, 0.11]
+    assert (np.diff(lightness) >= 0).all()
+
+
+def test_a_log_scale_puts_the_geometric_mean_in_the_middle():
+    scale = colours.sequential("x", np.array([1.0, 10_000]), "Log")
+    assert scale.stops.tolist() == pytest.approx([1, 10, 100, 1000, 10_000])
+    assert (
+        scale.colours(np.array([100.0])) == colours.sequential("x", np.arange(3.0), "Linear").colours(np.ones(1))
+    ).all()
+
+
+def test_a_missing_value_is_grey_and_says_so():
+    row = drawn(picture_of(disk(1), np.array([np.nan, 1, 2, 3, 4, 5, 6])))["layers"][0]["data"][0]
+    assert (tuple(row["c"]), row["t"]) == (colours.GREY, "Price: no value")
+
+
+def test_a_crowded_map_is_coarsened_and_says_so_but_its_data_stays_whole(monkeypatch):
+    monkeypatch.setattr(cell_maps, "MOST_CELLS", 30)
+    cells, values = disk(5), np.arange(91.0)
+    picture = picture_of(cells, values)
+    means = pd.Series(values).groupby([h3.cell_to_parent(cell, 8) for cell in as_texts(cells)]).mean()
+    shown = {row["h"]: float(row["t"].split()[1]) for row in drawn(picture)["layers"][0]["data"]}
+    assert shown == pytest.approx(means.to_dict(), rel=0.005)
+    assert "resolution 8" in picture.notes[0]
+    assert len(picture.table()) == 91
+
+
+def test_a_map_fits_data_across_the_180th_meridian_and_ignores_a_far_stray():
+    camera = Extent.of_cells(disk(10, (-16.8, 180))).camera(800, 500)
+    assert abs(camera["longitude"]) == pytest.approx(180, abs=0.01)
+    assert 11 < camera["zoom"] < 13
+    assert Extent.of_cells(np.append(disk(10), disk(0, (42, -7)))).east < -8.5
+
+
+@pytest.mark.parametrize("suffix", [".geojson", ".parquet"])
+def test_map_data_opens_as_a_gis_layer(suffix):
+    file = io.BytesIO(exports.to_data_file(picture_of(disk(1), np.arange(7.0)), suffix))
+    frame = (geopandas.read_file if suffix == ".geojson" else geopandas.read_parquet)(file)
+    centres = [h3.latlng_to_cell(shape.centroid.y, shape.centroid.x, 9) for shape in frame.geometry]
+    assert frame["cell"].tolist() == centres == as_texts(disk(1))
+    assert (frame.crs.to_epsg(), frame["Price"].tolist()) == (4326, list(range(7)))
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_users_text_stays_text(text):
+    picture = picture_of(disk(1), np.arange(7.0), text)
+    page = exports.to_html(picture).decode()
+    assert colours.escape_html(text) in page
+    assert text in ("**x**", "=1+1", "@@=1") or f"{text}:" not in page
+    assert not drawn(picture)["layers"][0]["data"][0]["t"].startswith("@@")
+    assert exports.to_data_file(picture, ".csv").split(b",")[1][:1] not in (b"=", b"@")
+    assert "<" not in charts.histogram({"": np.arange(5.0)}, text, "Cells").layout.xaxis.title.text
+
+
+def test_tables_escape_what_markdown_and_latex_would_read():
+    table = pd.DataFrame({"a|b": ["**x** 5% _y_ $1"]})
+    assert boards.to_markdown(table) == "| a\\|b |\n|---|\n| \\*\\*x\\*\\* 5% \\_y\\_ \\$1 |\n"
+    assert r"**x** 5\% \_y\_ \$1 \\" in boards.to_latex(table)
+
+
+def test_chicago_has_roads_and_water_to_draw():
+    near = backdrop_of(find_features("chicago_shootings")).within(-87.7, 41.85, -87.6, 41.92)
+    assert {LAKE, MAIN_ROAD} <= set(near.kinds)
+    assert shapely.get_num_coordinates(near.shapes).sum() <= 12_000
