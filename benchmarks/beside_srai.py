@@ -89,7 +89,7 @@ def points(folder: Path) -> dict[str, Check]:
     found = timed("targets", lambda: points_to_targets(rows.to_batches(), 9, intensity=True))
     counts, fine = pd.Series(found.counts, cells_to_hex(found.cells).to_pandas()), cell_targets(dataset, 10)
     lat, lon = cells_to_latlon(fine.cells)
-    pd.DataFrame({"lat": lat, "lon": lon, "count": fine.counts}).to_parquet(folder / "cells.parquet")
+    pd.DataFrame({"lat": lat, "lon": lon, "reports": fine.counts}).to_parquet(folder / "cells.parquet")
     share = (timed("split", lambda: splits.stratified(fine.cells, fine.values, 0)) == splits.TEST).mean()
     return {
         # SRAI tests points against flat outlines, so one on an edge can fall on the other side.

@@ -69,13 +69,14 @@ def paper_rows(title: str, dataset: str, options: dict[str, Any], metrics: list[
     ]
 
 
-def model_rows(title: str, dataset: str, options: dict[str, Any], metrics: list[str]) -> list[dict[str, object]]:
+def model_rows(title: str, dataset: str, options: dict[str, Any], metrics: list[str]) -> list[dict[str, Any]]:
     task, rows = options.get("task"), []
     # Most of King County and of Porto's suburbs lies outside the map extracts at hand.
     embedder = "location" if dataset in ("king_county", "porto_taxi") else "contextual"
     for split in ["trips"] if task else ["cells", "blocks"]:
-        choices = {"embedders": [embedder], "models": MODELS[task], "seeds": range(5), "split": split, "tags": "wide"}
-        runs = obsr.sweep([dataset], **choices, **options)
+        runs = obsr.sweep(
+            [dataset], embedders=[embedder], models=MODELS[task], seeds=range(5), split=split, tags="wide", **options
+        )
         rows += [
             {"Data": title, "Split": split, "Metric": names.title(metric)}
             | {f"`{model}`": spread_text(metric, runs[metric][runs["model"] == model]) for model in MODELS[task]}

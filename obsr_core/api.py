@@ -47,7 +47,7 @@ def _with_embedder(spec: RunSpec, embedder: Any, embedding: File | pd.DataFrame 
             embedding.rename(columns=str).to_parquet(path := scratch / "embedding.parquet")
             return embeddings.with_source(spec, embedder, str(path), label)
     if embedder is None or isinstance(embedder, str):
-        return embeddings.with_source(spec, embedder, embedding and str(embedding), label)
+        return embeddings.with_source(spec, embedder, None if embedding is None else str(embedding), label)
     return embeddings.with_plug_in(spec, embedder, label)
 
 

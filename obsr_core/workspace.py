@@ -137,7 +137,7 @@ def fingerprint(*parts: Any) -> str:
     """A short stable hash of JSON values and arrays."""
     digest = hashlib.sha256()
     for part in parts:
-        data = part.tobytes() if hasattr(part, "tobytes") else json.dumps(part, sort_keys=True).encode()
+        data = part.ravel().view("u1") if hasattr(part, "ravel") else json.dumps(part, sort_keys=True).encode()
         digest.update(len(data).to_bytes(8, "little"))
         digest.update(data)
     return digest.hexdigest()[:16]

@@ -68,7 +68,7 @@ def next_to(blocks: np.ndarray, cells: np.ndarray, levels: int) -> np.ndarray:
     """Which cells have a neighbour, occupied or not, in one of the sorted blocks."""
     around = adjacent(cells)
     around = np.where(around == NO_CELL, cells[:, None], around)
-    return (find(blocks, blocks_of(around.ravel(), levels)) >= 0).reshape(around.shape).any(axis=1)
+    return find(blocks, blocks_of(around.ravel(), levels)).reshape(around.shape).max(axis=1) >= 0
 
 
 def by_blocks(cells: np.ndarray, values: np.ndarray, levels: int, seed: int) -> np.ndarray:

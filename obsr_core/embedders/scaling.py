@@ -21,7 +21,7 @@ class Standardised:
         if not len(rows := rows[rows >= 0]):
             raise ObsrError("The embedding covers no training cell. `obsr cells` lists the cells that need a vector.")
         chunks = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
-        mean = sum(self._raw(chunk).sum(axis=0, dtype=float) for chunk in chunks) / np.float64(len(rows))
+        mean = np.sum([self._raw(chunk).sum(axis=0, dtype=float) for chunk in chunks], axis=0) / len(rows)
         spread = np.sqrt(sum(((self._raw(chunk) - mean) ** 2).sum(axis=0) for chunk in chunks) / len(rows))
         varies = spread > 1e-7 * np.abs(mean)
         self.dimensions = np.flatnonzero(varies) if varies.any() else np.array([0])

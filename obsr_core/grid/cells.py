@@ -14,6 +14,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.grid.sphere import haversine_m, to_xyz_m
 
 NO_CELL = np.uint64(0)
+_CHUNK = 1_000_000
 
 
 def checked_resolution(resolution: int) -> int:
@@ -30,7 +31,10 @@ def latlon_to_cells(lat: np.ndarray, lon: np.ndarray, resolution: int) -> np.nda
 
 def distinct(cells: np.ndarray) -> np.ndarray:
     """Sorted, without repeats. Hashing first is much faster than sorting where cells recur."""
-    return np.sort(pd.unique(cells.ravel()))
+    flat = cells.ravel()
+    if len(flat) > _CHUNK:  # pandas sizes its hash table by its input.
+        flat = np.concatenate([pd.unique(flat[start : start + _CHUNK]) for start in range(0, len(flat), _CHUNK)])
+    return np.sort(pd.unique(flat))
 
 
 def cells_to_latlon(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

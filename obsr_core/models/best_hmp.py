@@ -104,7 +104,7 @@ class _Evidence:
         # The length of the history tells about how many steps are left.
         left = np.rint((history[walks.trip] + 0.5) / 0.85 - walks.position - 1).clip(1, 8).astype(int)
         for tally, context in zip(self._left, self._late_contexts(walks), strict=False):
-            late.append(sum(tally(mix(context, left + shift), own) for shift in (-1, 0, 1)))
+            late.append(np.sum([tally(mix(context, left + shift), own) for shift in (-1, 0, 1)], axis=0))
         against = [tally(c, own) for tally, c in zip(self._reversed, self._late_contexts(walks), strict=True)]
         markov = backed_off(counts[:ORDER], 6)
         columns = [markov, markov - markov.max(axis=1, keepdims=True), backed_off([*counts[:3], *late[1:4]], 6)]

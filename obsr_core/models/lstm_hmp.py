@@ -96,7 +96,7 @@ def decode(
     network: MoveNetwork, vectors: Callable[[np.ndarray], np.ndarray], histories: Ragged, compass: Compass
 ) -> Forecast:
     """Histories of one length go together, so nothing is padded and all of them take equally many steps."""
-    lengths, batches = histories.lengths, []
+    lengths, batches = histories.lengths, list[np.ndarray]()
     for length in np.unique(lengths):
         batches += within_memory(np.flatnonzero(lengths == length), np.minimum(lengths, WINDOW))
     parts = [_decode_batch(network, vectors, histories.take(rows), compass) for rows in batches]

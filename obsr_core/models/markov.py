@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from obsr_core.grid.cells import find
-from obsr_core.grid.directions import DIRECTIONS
+from obsr_core.grid.directions import DIRECTIONS, Compass
 from obsr_core.grid.hashing import mix
+from obsr_core.grid.ragged import Ragged
 from obsr_core.jobs import progress
 from obsr_core.models.base import Lesson, Prediction
 from obsr_core.models.walks import Walks, continue_trips, taken_moves
@@ -20,8 +21,18 @@ class MoveCounts:
     """How often each of the six moves followed each context. A context is a 61-bit hash."""
 
     def __init__(self, contexts: np.ndarray, moves: np.ndarray) -> None:
-        self._keys, counts = np.unique(contexts << np.uint64(3) | moves, return_counts=True)
-        self._counts = np.append(counts, 0).astype(np.float32)
+        self._keys, self._counts = np.empty(0, np.uint64), np.zeros(1, np.float32)
+        self.add(contexts, moves)
+
+    def add(self, contexts: np.ndarray, moves: np.ndarray) -> None:
+        keys, counts = np.unique(contexts << np.uint64(3) | moves, return_counts=True)
+        new = (rows := find(self._keys, keys)) < 0
+        self._counts[rows[~new]] += counts[~new]
+        places = np.searchsorted(self._keys, keys[new])
+        self._keys, self._counts = (
+            np.insert(self._keys, places, keys[new]),
+            np.insert(self._counts, places, counts[new]),
+        )
 
     def __call__(self, contexts: np.ndarray) -> np.ndarray:
         distinct, codes = np.unique(contexts << np.uint64(3), return_inverse=True)
@@ -43,8 +54,14 @@ def backed_off(counts: list[np.ndarray], weight: float) -> np.ndarray:
     return chances
 
 
-def _tables(walks: Walks, moves: np.ndarray) -> list[MoveCounts]:
-    return [MoveCounts(contexts, moves) for contexts in route_contexts(walks)]
+def _tables(paths: Ragged, compass: Compass) -> list[MoveCounts]:
+    """Counted chunk by chunk, so that memory grows with the routes and not with the trips."""
+    tables = [MoveCounts(np.empty(0, np.uint64), np.empty(0, np.uint8)) for _ in range(ORDER)]
+    for chunk in paths.chunks():
+        walks, moves = taken_moves(chunk, compass)
+        for table, contexts in zip(tables, route_contexts(walks), strict=True):
+            table.add(contexts, moves)
+    return tables
 
 
 def _counts(tables: list[MoveCounts], walks: Walks) -> list[np.ndarray]:
@@ -52,15 +69,11 @@ def _counts(tables: list[MoveCounts], walks: Walks) -> list[np.ndarray]:
 
 
 def markov(lesson: Lesson) -> Prediction:
-    train = _tables(*taken_moves(lesson.train.paths, lesson.compass))
+    train, validation = (_tables(side.paths, lesson.compass) for side in (lesson.train, lesson.validation))
     progress.advance(1, 2)
-    walks, moves = taken_moves(lesson.validation.paths, lesson.compass)
-    rows = np.arange(0, len(walks), -(-len(walks) // _MOST_TUNING_MOVES))
-    counts = _counts(train, walks.take(rows))
-    weight = max(
-        _BACK_OFF_WEIGHTS, key=lambda w: np.log(backed_off(counts, w)[np.arange(len(rows)), moves[rows]]).sum()
-    )
-    validation = _tables(walks, moves)
+    walks, moves = taken_moves(next(lesson.validation.paths.chunks(_MOST_TUNING_MOVES)), lesson.compass)
+    counts = _counts(train, walks)
+    weight = max(_BACK_OFF_WEIGHTS, key=lambda w: np.log(backed_off(counts, w)[np.arange(len(moves)), moves]).sum())
 
     def chances(walks: Walks) -> np.ndarray:
         return backed_off(list(map(np.add, _counts(train, walks), _counts(validation, walks))), weight)

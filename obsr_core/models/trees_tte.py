@@ -1,5 +1,7 @@
 """Travel times from boosted trees: a quick probe, and our strongest model."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -132,7 +134,13 @@ def best(lesson: Lesson) -> Prediction:
     features = np.column_stack(parts).astype(np.float32)
     # The trees correct the route model by a factor.
     factors = np.log(np.maximum(seconds, 1e-3) / route[:count])
-    settings = {"objective": "huber", "alpha": 0.1, "metric": "l1", "min_data_in_leaf": 30, "learning_rate": 0.03}
+    settings: dict[str, Any] = {
+        "objective": "huber",
+        "alpha": 0.1,
+        "metric": "l1",
+        "min_data_in_leaf": 30,
+        "learning_rate": 0.03,
+    }
     rounds = trees.grow_until_worse(
         features[:count], factors, len(lesson.train), lesson.seed, **settings
     ).best_iteration

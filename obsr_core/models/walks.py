@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,7 +60,8 @@ class Walks:
 
     @classmethod
     def at_ends(cls, paths: Ragged, compass: Compass) -> Walks:
-        return cls.along(paths, compass).take(paths.offsets[1:] - 1)
+        parts = [vars(cls.along(chunk, compass).take(chunk.offsets[1:] - 1)).values() for chunk in paths.chunks()]
+        return replace(cls(*map(np.concatenate, zip(*parts, strict=True))), trip=np.arange(len(paths)))
 
     def __len__(self) -> int:
         return len(self.cell)

@@ -55,7 +55,8 @@ def on_cluster(todo: list[RunSpec], address: str) -> Iterator[tuple[RunSpec, str
     with _connect(address) as client:
         from distributed import as_completed
 
-        waiting, specs, sweep_id = as_completed(loop=client.loop), {}, uuid.uuid4().hex[:8]
+        waiting, sweep_id = as_completed(loop=client.loop), uuid.uuid4().hex[:8]
+        specs: dict[str, RunSpec] = {}
 
         def finish() -> tuple[RunSpec, str | BaseException]:
             future = next(waiting)

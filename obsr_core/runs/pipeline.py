@@ -66,7 +66,8 @@ def lesson_for(spec: RunSpec, problem: Problem, embedding: Embedding | None) -> 
     if spec.max_trips:
         for side, most in ((TRAIN, spec.max_trips), (VALIDATION, max(spec.max_trips // 9, 10))):
             rows[side] = np.sort(rows[side][np.argsort(mix(rows[side], spec.seed))[:most]])
-    train, validation, test = (everything.take(members) for members in rows.values())
+    # Masks pick paths with less memory than row numbers do.
+    train, validation, test = (everything.take(np.bincount(r, minlength=len(everything)) > 0) for r in rows.values())
     seen = test.paths.between(0, history_lengths(test.paths.lengths)) if spec.task == "hmp" else test.paths
     vectors = Standardised(embedding, distinct(train.paths.values)) if embedding else _no_vectors
     test = Items(seen, np.full(len(test), np.nan), test.departure)

@@ -35,7 +35,7 @@ def from_means(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return means
     with np.errstate(divide="ignore", invalid="ignore"):
         r2 = 1 - means["squared"] / (means["spread"] - means["centred"] ** 2)
-    percentages = {name: means[name] for name in ("mape", "smape") if name in means}
+    percentages: dict[str, np.ndarray] = {name: means[name] for name in ("mape", "smape") if name in means}
     return {
         "mse": means["squared"],
         "rmse": np.sqrt(means["squared"]),

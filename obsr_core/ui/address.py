@@ -58,7 +58,7 @@ def choice(
 def whole_number(label: str, name: str, default: int | None, least: int, most: int, **settings: Any) -> int | None:
     text = get(name) or ""
     value = int(text) if text.isdecimal() and len(text) < 12 and least <= int(text) <= most else default
-    empty = {"value": None} if default is None else {}
+    empty: dict[str, Any] = {"value": None} if default is None else {}
     _mirror(st.number_input, label, name, value, min_value=least, max_value=most, step=1, **empty, **settings)
     return value
 

@@ -54,8 +54,9 @@ def load(view: View, spec: RunSpec) -> tuple[Atlas, str] | None:
 
 def chosen_row(atlas: Atlas) -> int | None:
     """On a coarsened map, the first cell within the clicked one."""
-    cell = address.get_cell()
-    rows = [] if cell is None else np.flatnonzero(CellValues(atlas.cells, {}).inside(cell))
+    if (cell := address.get_cell()) is None:
+        return None
+    rows = np.flatnonzero(CellValues(atlas.cells, {}).inside(cell))
     return int(rows[0]) if len(rows) else None
 
 

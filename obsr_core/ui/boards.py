@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import streamlit as st
 
@@ -94,7 +95,7 @@ def ranking(runs: Sequence[Run]) -> None:
         st.info("No two embedders have met yet. Run a second one with the same model, split and seed.")
     else:
         won = st.column_config.ProgressColumn("Duels won", format="percent", min_value=0, max_value=1)
-        titles = {"entrant": "Embedder", "win_rate": won, "duels": "Duels", "contests": "Contests"}
+        titles: dict[str, Any] = {"entrant": "Embedder", "win_rate": won, "duels": "Duels", "contests": "Contests"}
         st.dataframe(ranks, column_config=titles, hide_index=True)
     if missing := leaderboard.missing(runs):
         with st.expander(f"{len(missing)} runs are missing for every embedder to meet every other"):

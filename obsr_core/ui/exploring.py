@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import streamlit as st
 
@@ -35,7 +36,7 @@ def target_title(dataset: Dataset) -> str:
 def filters(view: View) -> Filter:
     """Keys hold the dataset's fingerprint, so that no filter outlives its data."""
     dataset, where = view.dataset, view.where
-    kept = {"persist_state": "session"}
+    kept: dict[str, Any] = {"persist_state": "session"}
     if names := memo.categories(dataset):
         chosen = st.multiselect("Category", names, key=f"categories-{dataset.fingerprint}", placeholder="All", **kept)
         where = replace(where, categories=tuple(chosen))

@@ -102,7 +102,7 @@ def component_map(title: str, cells: np.ndarray, components: np.ndarray, shares:
     drawn, notes = values.drawn()
     colours = component_colours(np.column_stack(list(drawn.columns.values())))
     entries = [(f"{place + 1} ({shares[place]:.0%})", 45 + 190 * np.eye(3)[place]) for place in range(3)]
-    key = Key("Like colours, like vectors. Components (share of variance):", entries)  # type: ignore[arg-type]
+    key = Key("Like colours, like vectors. Components (share of variance):", entries)
     return Picture(
         title, [Layer(CELLS, "cells", drawn.cells, colours, drawn.tooltips())], [key], extent, values.table, notes
     )
