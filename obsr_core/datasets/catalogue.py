@@ -197,7 +197,7 @@ CATALOGUE: dict[str, Entry] = {
 }
 
 TASK_TITLES = {
-    "strpp": "Short-term rental price prediction",
+    "strpp": "Short-term rental prices",
     "hpp": "House price prediction",
     "cap": "Crime activity prediction",
     "value": "Mean value per cell",

@@ -50,7 +50,8 @@ def advance(done: float, total: float) -> None:
 
 
 def losses(curve: list[dict[str, float]]) -> None:
-    _update(losses=curve)
+    """A long curve is thinned, since it is sent again with every report."""
+    _update(losses=curve[:: len(curve) // 200 + 1])
 
 
 def notice(text: str) -> None:

@@ -106,7 +106,7 @@ def show_projection(atlas: Atlas, key: str, fills: np.ndarray, row: int | None) 
     ids = cells_to_hex(atlas.cells[rows]).to_pylist()
     scatter = charts.linked_scatter(points[:, 0], points[:, 1], ids, titles, rows == row, fills[rows])
     widgets.chart(scatter.update_layout(height=410), _projection_key(key), regions.select_single_cell)
-    st.caption(f"{len(rows):,} of {len(atlas.cells):,} cells. Click a dot or drag a box to find them on the map.")
+    st.caption(f"{len(rows):,} of {len(atlas.cells):,} cells. Click a dot, or use the box tool, to find them.")
 
 
 def _targets(view: View, cells: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from obsr_core import workspace
 from obsr_core.jobs import queue
 from obsr_core.runs import reading
 from obsr_core.runs.store import Run, find_run
@@ -15,15 +16,18 @@ from obsr_core.ui.view import PAGES, at_run, result_page
 from obsr_core.viz import charts
 from obsr_core.viz.boards import escape_markdown
 
-_POLL_S = 0.5
+_POLL_S = 1
 
 
-def _watched() -> set[str]:
-    return st.session_state.setdefault("watched_jobs", set())
+def _own() -> set[str]:
+    """This visitor's jobs. The latest is in the URL too, so that a reload does not disown it."""
+    own = st.session_state.setdefault("own_jobs", set())
+    own.update(filter(workspace.is_name, [address.get("job") or ""]))
+    return own
 
 
 def start(title: str, function: Callable[..., Any], **arguments: Any) -> None:
-    _watched().add(queue.submit(title, function, **arguments))
+    address.put(job=queue.submit(title, function, **arguments))
     st.session_state.pop("ended_job", None)
     st.rerun()
 
@@ -38,10 +42,12 @@ def _run_of(job: queue.Job) -> Run | None:
 
 def take_in_results(page: str) -> None:
     """Before anything is drawn: put a run that has just ended on show, unless the user has moved on."""
-    for job_id in sorted(_watched()):
+    for job_id in sorted(own := _own()):
         if (job := queue.load_job(job_id)) and job.active:
             continue
-        _watched().discard(job_id)
+        own.discard(job_id)
+        if address.get("job") == job_id:
+            address.put(job=None)
         st.session_state["ended_job"] = job
         if job and (run := _run_of(job)) and address.get("dataset") == run["dataset"]:
             if page == "Home":
@@ -55,17 +61,18 @@ def take_in_results(page: str) -> None:
 
 
 def panel(page: str) -> None:
-    _watched().update(job.id for job in queue.list_jobs() if job.active)
-    if _watched():
-        _progress()
-    elif job := last_ended():
+    """Everyone's jobs are on show, since they share one queue."""
+    watched = _own() | {job.id for job in queue.list_jobs() if job.active}
+    if job := last_ended():
         _ending(job, page)
+    if watched:
+        _progress(sorted(watched))
 
 
 @st.fragment(run_every=_POLL_S)
-def _progress() -> None:
-    jobs = [job for job_id in sorted(_watched()) if (job := queue.load_job(job_id)) and job.active]
-    if len(jobs) < len(_watched()):
+def _progress(watched: list[str]) -> None:
+    jobs = [job for job_id in watched if (job := queue.load_job(job_id)) and job.active]
+    if len(jobs) < len(watched):
         st.rerun()
     for job in jobs:
         status = job.status

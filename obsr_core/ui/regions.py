@@ -90,7 +90,7 @@ def show_charts(run: Run, city: str | None, values: CellValues, cell: np.uint64 
         scatter = charts.linked_scatter(truth[rows], prediction[rows], ids, titles, chosen[rows])
         widgets.chart(charts.with_diagonal(scatter, truth), _scatter_key(run), select_single_cell)
         sampled = f" These are {len(rows):,} of {len(truth):,} cells." * (len(rows) < len(truth))
-        st.caption(f"Click a dot or drag a box to find its cells on the map.{sampled}")
+        st.caption(f"Click a dot, or use the box tool, to find cells on the map.{sampled}")
     with distance_side:
         st.markdown("**Error against distance to training data**")
         distance_m = memo.predictions(run)["nearest_train_m"].to_numpy()[_rows_on_show(run, city)]

@@ -12,6 +12,8 @@ from obsr_core.ui import jobs, maps, run_form
 from obsr_core.ui.view import PAGES, View, choose_view
 from obsr_core.viz.boards import escape_markdown
 
+# Streamlit would fetch one of its own icons from the web.
+_ICON = '<svg viewBox="0 0 32 32"><path d="M16 1l13 7.5v15L16 31 3 23.5v-15z" fill="#0b6aa8"/></svg>'
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 0.9rem 2rem 3rem; }
 [data-testid="stHeader"] { background: none; pointer-events: none; }
@@ -47,7 +49,7 @@ def explained() -> Iterator[None]:
 
 @contextmanager
 def page(name: str) -> Iterator[View]:
-    st.set_page_config(f"{name} · OBSR Explorer", ":material/hexagon:", "wide")
+    st.set_page_config(f"{name} · OBSR Explorer", _ICON, "wide")
     st.html(_STYLE)
     menu = st.container(key="menu", horizontal=True, gap="xxsmall")
     jobs.take_in_results(name)

@@ -74,7 +74,7 @@ def choropleth(
         tallest_m = haversine_m(extent.south, extent.west, extent.north, extent.east) / 7
         lifted = np.nan_to_num(shown - min(np.nanmin(shown), 0))
         heights = lifted / (lifted.max() or 1) * tallest_m
-    layer = Layer(CELLS, "cells", drawn.cells, scale.colours(shown), drawn.tooltips(), 0.9, heights_m=heights)
+    layer = Layer(CELLS, "cells", drawn.cells, scale.colours(shown), drawn.tooltips(), 0.9, 1.2, heights)
     return Picture(title, [layer], [scale], extent, values.table, notes)
 
 
@@ -88,7 +88,7 @@ def class_map(
     colours = np.array([colour for _, colour in key])[kinds]
     return Picture(
         title,
-        [Layer(CELLS, "cells", drawn["cell"].to_numpy(), colours, names[kinds].tolist(), 0.9)],
+        [Layer(CELLS, "cells", drawn["cell"].to_numpy(), colours, names[kinds].tolist(), 0.9, 1.2)],
         [Key("", [key[kind] for kind in np.unique(classes)])],
         extent,
         lambda: CellValues(cells, {"class": names[classes]}).table(),

@@ -102,7 +102,7 @@ def linked_scatter(
     dots = go.Scattergl(x=x, y=y, customdata=list(ids), mode="markers", marker=marker, hovertemplate=tip)
     ring = {"size": 14, "symbol": "circle-open", "color": css(ORANGE), "line": {"width": 3}}
     rings = go.Scattergl(x=x[marked], y=y[marked], mode="markers", marker=ring, hoverinfo="skip")
-    return figure([dots, rings], *titles, height=360, showlegend=False, dragmode="select")
+    return figure([dots, rings], *titles, height=360, showlegend=False)
 
 
 def with_diagonal(chart: go.Figure, truth: np.ndarray) -> go.Figure:

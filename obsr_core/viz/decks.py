@@ -18,6 +18,7 @@ BASEMAPS = {
     "OpenFreeMap": ("https://tiles.openfreemap.org/styles/positron", "https://tiles.openfreemap.org/styles/dark"),
     "None": ("__MAP_STYLE__", "__MAP_STYLE__"),
 }
+_MOST_OUTLINED = 3000
 
 
 class _CompactDeck(pydeck.Deck):
@@ -75,11 +76,13 @@ def _layer(layer: Layer, suffix: str, middle_lon: float) -> dict[str, Any]:
 
 def _style(layer: Layer, colour: Any) -> dict[str, Any]:
     hexagons = {"@@type": "H3HexagonLayer", "getHexagon": "@@=h", "highPrecision": True, "extruded": False}
+    outline = {"getLineColor": colour, "getLineWidth": layer.size_px, "lineWidthUnits": "pixels"}
     if layer.kind == "cells":
         raised = {} if layer.heights_m is None else {"extruded": True, "getElevation": "@@=z"}
-        return hexagons | {"getFillColor": colour, "stroked": False} | raised
+        # An outline keeps scattered cells visible where each is smaller than a pixel.
+        scattered = np.ndim(layer.colours) == 2 and len(layer.shapes) <= _MOST_OUTLINED
+        return hexagons | {"getFillColor": colour, "stroked": scattered} | outline | raised
     if layer.kind == "rings":
-        outline = {"getLineColor": colour, "getLineWidth": layer.size_px, "lineWidthUnits": "pixels"}
         return hexagons | {"filled": False, "stroked": True} | outline
     if layer.kind == "areas":
         return {"@@type": "SolidPolygonLayer", "getPolygon": "@@=p", "getFillColor": colour}

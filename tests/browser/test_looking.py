@@ -14,7 +14,7 @@ pytestmark = pytest.mark.browser
 
 
 def downloaded(page, label):
-    page.get_by_role("button", name="Download").first.click()
+    page.get_by_test_id("stPopoverButton").filter(has_text="Download").click()
     with page.expect_download() as download:
         page.get_by_role("button", name=label).first.click()
     page.keyboard.press("Escape")

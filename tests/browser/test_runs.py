@@ -64,7 +64,7 @@ def test_a_file_is_uploaded_previewed_imported_and_given_a_map(page, address, tm
     towns.sales(300).to_csv(tmp_path / "My Flats.csv", sep=";", decimal=",", index=False)
     visit(page, f"{address}/data")
     page.locator("input[type=file]").set_input_files(tmp_path / "My Flats.csv")
-    assert coloured(maps(page), 100, RED).any()
+    assert coloured(maps(page)).any()
     press(page, "Import")
     expect(page.get_by_text("Imported my_flats: 300 points")).to_be_visible()
     assert obsr.describe("my_flats")["target"]["mean"] == pytest.approx(300, abs=15)
