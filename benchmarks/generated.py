@@ -61,7 +61,9 @@ def trips(path: Path, count: int) -> Path:
 
 def _places(random: np.random.Generator, cells: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """In a disk of about so many cells of resolution 10, some of them far busier than others."""
-    lat, lon = cells_to_latlon(disks(latlon_to_cells(*np.array(CHICAGO)[:, None], 10), int((cells / 3) ** 0.5)).values)
+    lat, lon = cells_to_latlon(
+        disks(latlon_to_cells(np.array(CHICAGO[:1]), np.array(CHICAGO[1:]), 10), int((cells / 3) ** 0.5)).values
+    )
     weights = np.random.default_rng(0).lognormal(0, 1, len(lat))
     chosen = random.choice(len(lat), count, p=weights / weights.sum())
     return lat[chosen] + random.normal(0, 0.0004, count), lon[chosen] + random.normal(0, 0.0005, count)

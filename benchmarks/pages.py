@@ -43,7 +43,9 @@ def waited(page: Any, act: Callable[[], object]) -> tuple[float, float]:
 
 def report(title: str, times: list[tuple[float, float]]) -> None:
     server, drawn = zip(*times, strict=True)
-    print(f"| {title} | {median(server):.2f} ({max(server):.2f}) | {median(drawn):.2f} ({max(drawn):.2f}) |", flush=True)
+    print(
+        f"| {title} | {median(server):.2f} ({max(server):.2f}) | {median(drawn):.2f} ({max(drawn):.2f}) |", flush=True
+    )
 
 
 def clicks(page: Any, role: str, names: list[str]) -> list[tuple[float, float]]:

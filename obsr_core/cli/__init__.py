@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from obsr_core.cli import data, exchange, results, serve
+from obsr_core.cli import crossview, data, exchange, results, serve
 from obsr_core.errors import ObsrError, explaining_disk_errors
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for commands in (serve, data, results, exchange):
     app.add_typer(commands.app)
+app.add_typer(crossview.app, name="crossview")
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from obsr_core.errors import ObsrError, explaining_disk_errors
 from obsr_core.ui import jobs, maps, run_form
@@ -27,7 +28,7 @@ _STYLE = """<style>
 [data-testid="stMetricValue"] { font-size: 1.55rem; }
 [data-testid="stDeckGlJsonChart"] { background: #8490a01c; border-radius: 0.5rem; }
 h2 { padding: 0 0 0.9rem !important; }
-.st-key-menu { border-bottom: 1px solid #8490a040; padding: 0 1rem 0.5rem 1.2rem; margin-left: -1.7rem; }
+.st-key-menu { border-bottom: 1px solid #8490a040; padding-bottom: 0.5rem; }
 .obsr-table { width: 100%; table-layout: fixed; border-collapse: collapse; margin-bottom: 1rem; font-size: 0.9rem; }
 .obsr-table :is(td, th) { padding: 0.2rem 0.5rem; text-align: right; border-bottom: 1px solid #8490a030; }
 .obsr-table :is(td, th):first-child { text-align: left; width: 7rem; }
@@ -47,23 +48,44 @@ def explained() -> Iterator[None]:
         st.error(escape_markdown(error), icon=":material/error:")
 
 
-@contextmanager
-def page(name: str) -> Iterator[View]:
+def _open(name: str) -> DeltaGenerator:
+    """Returns the menu's place. It is filled last, so that its links carry all that the sidebar put in the URL."""
     st.set_page_config(f"{name} · OBSR Explorer", _ICON, "wide")
     st.html(_STYLE)
-    menu = st.container(key="menu", horizontal=True, gap="xxsmall")
     jobs.take_in_results(name)
+    st.sidebar.subheader("OBSR Explorer", anchor=False)
+    return st.container(key="menu", horizontal=True, gap="xxsmall")
+
+
+def _fill_menu(menu: DeltaGenerator) -> None:
+    for title, script in PAGES.items():
+        menu.page_link(script, label=title, query_params=st.query_params.to_dict())
+
+
+@contextmanager
+def page(name: str) -> Iterator[View]:
+    menu = _open(name)
     with st.sidebar:
-        st.subheader("OBSR Explorer", anchor=False)
         view, warnings = choose_view()
         with st.container(), explained():
             run_form.show(view)
         with st.container():
             jobs.panel(name)
         maps.settings()
-    for title, script in PAGES.items():
-        menu.page_link(script, label=title, query_params=st.query_params.to_dict())
+    _fill_menu(menu)
     for warning in warnings:
         st.warning(escape_markdown(warning), icon=":material/link_off:")
     with explained():
         yield view
+
+
+@contextmanager
+def page_without_datasets(name: str) -> Iterator[DeltaGenerator]:
+    """Yields the place for the page's own sidebar."""
+    _fill_menu(_open(name))
+    with st.sidebar:
+        sidebar = st.container()
+        with st.container():
+            jobs.panel(name)
+    with explained():
+        yield sidebar

@@ -25,6 +25,7 @@ PAGES = {
     "Embeddings": "pages/embeddings.py",
     "Leaderboard": "pages/leaderboard.py",
     "Data": "pages/data.py",
+    "CityCube": "pages/citycube.py",
 }
 _ALL_CITIES = "All cities"
 

@@ -48,7 +48,9 @@ def chart(figure: go.Figure, key: str, on_dots: Callable[[list[str]], None] | No
     if on_dots is None:
         st.plotly_chart(figure, key=key, config=_PLAIN_CHART)
         return []
-    st.plotly_chart(figure, key=key, config=_PLAIN_CHART | {"displayModeBar": True}, on_select=lambda: on_dots(selected_dots(key)))
+    st.plotly_chart(
+        figure, key=key, config=_PLAIN_CHART | {"displayModeBar": True}, on_select=lambda: on_dots(selected_dots(key))
+    )
     return selected_dots(key)
 
 

@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 
 import obsr_core as obsr
 from obsr_core import workspace
+from obsr_core.crossview import evaluations, sets
 from obsr_core.runs import preparing
 from obsr_core.ui.view import PAGES
 from tests import towns
@@ -73,7 +74,7 @@ def test_a_choice_that_cannot_run_says_why():
     assert next(button for button in app.sidebar.button if button.label == "Run").disabled
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "CityCube"])
 def test_a_link_that_leads_nowhere_says_so(page):
     app = opened(page, dataset="**gone**", run="0123", resolution="99", cell="x", seed="-1", tab="?")
     assert "The dataset **gone** is not in this workspace" in said(app)
@@ -140,3 +141,24 @@ def test_deleting_needs_a_confirmation(town, monkeypatch):
     assert app.main.button[0].disabled
     app.main.checkbox[0].check().run().main.button[0].click().run()
     assert "town" not in obsr.list_datasets()["name"].tolist()
+
+
+def test_citycube_draws_the_replies_of_models_and_people():
+    questions = sets.open_set(sets.BUILT_IN).questions
+    for letter, kind in zip("ABCD", [evaluations.MODEL] * 3 + [evaluations.HUMAN], strict=True):
+        evaluations.begin(sets.BUILT_IN, kind, f"<b>{letter}</b>").add((question, 0, letter) for question in questions)
+    apps = each_tab("CityCube")
+    assert not any(app.error for app in apps)
+    assert len(apps[3].get("plotly_chart")) == 2
+    assert all("not the paper's data" in said(app) for app in apps)
+
+
+@pytest.mark.parametrize(("host", "allowed"), [("127.0.0.1", True), ("0.0.0.0", False)])
+def test_only_local_users_name_endpoints_and_review_questions(monkeypatch, host, allowed):
+    monkeypatch.setattr(st, "get_option", lambda name: host)
+    app = opened("CityCube", tab="Curate", queue="accepted")
+    assert ("An endpoint" in app.sidebar.selectbox[1].options) == allowed
+    assert any("path" in field.label for field in opened("CityCube", tab="Import").text_input) == allowed
+    for reject in (button for button in app.button if button.label == "Reject"):
+        reject.click().run()
+    assert (sets.open_set(sets.BUILT_IN).questions[0].state == "rejected") == allowed

@@ -1,0 +1,189 @@
+"""Other people's question files to a stored set. A question with a fault is reported and left out."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from obsr_core import workspace
+from obsr_core.crossview import sets
+from obsr_core.crossview.locating import HUB_PREFIX, locate
+from obsr_core.crossview.questions import CATEGORIES, LETTERS, MOST_OPTIONS, Question, split_inline_options, with_split
+from obsr_core.crossview.records import read_records
+from obsr_core.errors import ObsrError, listing
+from obsr_core.jobs import progress
+from obsr_core.readers.table import plain_name
+
+MOST_QUESTIONS = 200_000
+# Each field with the columns that usually hold it.
+FIELDS = {
+    "id": ("id", "index", "idx", "question_id"),
+    "question": ("question", "text"),
+    "options": ("options", "choices"),
+    "answer": ("answer", "gt_answer", "label"),
+    "images": ("images", "image", "image_path", "image_paths"),
+    "category": ("category", "question_type"),
+    "task": ("task", "l2_category", "sub_task"),
+    "dynamic": ("dynamic", "viewpoint_dynamic"),
+    "perspective": ("perspective",),
+    "frame": ("frame", "reference_frame"),
+    "reasoning": ("reasoning", "thought", "rationale"),
+}
+_CATEGORY_SPELLINGS = {
+    spelling: title
+    for code, title in CATEGORIES.items()
+    for spelling in (code.lower(), plain_name(title), plain_name(title).removesuffix("s"))
+}
+
+
+def _as_list(value: Any) -> list[Any]:
+    """VLMEvalKit writes a list as Python prints it."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = ast.literal_eval(value.strip())
+        except (ValueError, SyntaxError, MemoryError, RecursionError) as error:
+            raise ValueError("a list in it cannot be read") from error
+    return list(value) if isinstance(value, list | tuple) else [] if value in (None, "") else [value]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " / ".join(map(_text, value))
+    return "" if value is None else str(value).strip()
+
+
+def _image(value: Any, folder: Path) -> str:
+    if isinstance(value, dict):
+        value = value.get("bytes") or value.get("path")
+    label = "an image"
+    if isinstance(value, str) and (value.startswith("data:") or re.fullmatch(r"[A-Za-z0-9+/=\s]{64,}", value)):
+        value = base64.b64decode(value.rpartition(",")[2] + "==")
+    elif not isinstance(value, bytes):
+        path, label = (folder / _text(value).replace("\\", "/")).resolve(), f"the image {_text(value)[:100]}"
+        if not path.is_relative_to(folder.resolve()):
+            raise ValueError(f"{label} lies outside the set's folder")
+        if not path.is_file():
+            raise ValueError(f"{label} is missing")
+        value = path.read_bytes()
+    try:
+        return sets.keep_image(value)
+    except ValueError as error:
+        raise ValueError(f"{label} {error}") from error
+
+
+def _options(row: Mapping[str, Any], given: Any, text: str) -> tuple[str, tuple[str, ...]]:
+    if given in (None, "", []):
+        given = {letter: row.get(letter.lower()) for letter in LETTERS[:MOST_OPTIONS]}
+    if isinstance(given, dict):
+        filled = {key.strip("(). ").upper(): _text(option) for key, option in given.items() if _text(option)}
+        if "".join(sorted(filled)) != LETTERS[: len(filled)]:
+            raise ValueError("its options skip a letter")
+        return (text, tuple(filled[letter] for letter in sorted(filled))) if filled else split_inline_options(text)
+    options = list(map(_text, _as_list(given)))
+    bare = [re.sub(rf"^\(?{letter}[.:)]\s+", "", option) for letter, option in zip(LETTERS, options, strict=False)]
+    return text, tuple(bare if all(map(str.__ne__, bare, options)) else options)
+
+
+def _answer(value: Any, options: tuple[str, ...]) -> str | None:
+    """A letter, or an option's text. A number that is no option's text could count from 0 or 1, so it is a fault."""
+    if not (text := _text(value)):
+        return None
+    label = re.fullmatch(r"\(?([A-Za-z])(?:[.:)]\s*(.*))?", text, re.DOTALL)
+    option = label and dict(zip(LETTERS, options, strict=False)).get(label[1].upper())
+    if label and option and label[2] in (None, "", option):
+        return label[1].upper()
+    matches = [letter for letter, option in zip(LETTERS, options, strict=False) if option.casefold() == text.casefold()]
+    return matches[0] if len(matches) == 1 else text
+
+
+def _question(row: Mapping[str, Any], values: dict[str, Any], name: str, folder: Path) -> Question:
+    text, options = _options(row, values["options"], _text(values["question"]))
+    labels = {
+        field: _text(values[field]) for field in ("category", "task", "dynamic", "perspective", "frame", "reasoning")
+    }
+    labels["category"] = _CATEGORY_SPELLINGS.get(plain_name(labels["category"]), labels["category"])
+    sources = _as_list(values["images"])
+    question = Question(name, text, options, _answer(values["answer"], options), ("",) * len(sources), **labels)
+    if fault := question.fault():
+        raise ValueError(fault)
+    return replace(question, images=tuple(_image(source, folder) for source in sources))
+
+
+def _values(row: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
+    names = {field: [plain_name(columns[field])] if field in columns else usual for field, usual in FIELDS.items()}
+    return {field: next((row[n] for n in names[field] if row.get(n) not in (None, "")), None) for field in FIELDS}
+
+
+def _read(file: Path, folder: Path, columns: Mapping[str, str], prefix: str) -> Iterator[tuple[str, Question | str]]:
+    """Each question's id, with the question or its fault."""
+    present: set[str] = set()
+    images_of: dict[str, tuple[str, ...]] = {}
+    for number, row in enumerate(read_records(file), 1):
+        if isinstance(row, str):
+            yield f"{prefix}row {number}", row
+            continue
+        present.update(row)
+        values = _values(row, columns)
+        name = prefix + (_text(values["id"]) or f"row {number}")
+        # VLMEvalKit refers to an earlier row's images by that row's index.
+        if isinstance(values["images"], str) and (shared := images_of.get(prefix + values["images"])):
+            values["images"] = [sets.image_path(image).read_bytes() for image in shared]
+        try:
+            images_of[name] = (question := _question(row, values, name, folder)).images
+            yield name, question
+        except ValueError as error:
+            yield name, str(error)
+    needed = {field: FIELDS[field] for field in ("question", "images")} | {
+        f: (plain_name(c),) for f, c in columns.items()
+    }
+    for field, names in needed.items():
+        if present and present.isdisjoint(names):
+            raise ObsrError(
+                f"{file.name} has no column {names[0]!r}. It has: {listing(sorted(present), 30)}. "
+                f"Name the right one with --column {field}=NAME."
+            )
+
+
+def read_mapping(pairs: Iterable[str]) -> dict[str, str]:
+    """From texts such as answer=gt."""
+    parts = [pair.partition("=") for pair in pairs if pair.strip()]
+    if not all(column.strip() for _, _, column in parts):
+        raise ObsrError("A column is named as FIELD=NAME, such as answer=gt.")
+    return {field.strip(): column.strip() for field, _, column in parts}
+
+
+def import_set(
+    name: str, source: str, columns: Mapping[str, str] | None = None, file: str | None = None, overwrite: bool = False
+) -> dict[str, Any]:
+    """`source` is a file, a folder, a zip file or hf:OWNER/NAME. `file` is a pattern that picks among its files."""
+    sets.check_name_is_free(name, overwrite)
+    if unknown := (columns or {}).keys() - FIELDS.keys():
+        raise ObsrError(f"There is no field {listing(unknown)}. The fields are {listing(FIELDS)}.")
+    kept: dict[str, Question] = {}
+    problems = []
+    with workspace.scratch() as scratch:
+        folder, files = locate(source, file, scratch)
+        progress.stage("Reading questions")
+        for path in files:
+            prefix = f"{path.relative_to(folder).with_suffix('').as_posix()}/" * (len(files) > 1)
+            for key, found in _read(path, folder, columns or {}, prefix):
+                if isinstance(found, str) or key in kept:
+                    problems.append(
+                        {"question": key, "problem": found if isinstance(found, str) else "its id is repeated"}
+                    )
+                else:
+                    kept[key] = found
+                if len(kept) + len(problems) > MOST_QUESTIONS:
+                    raise ObsrError(f"A set may have {MOST_QUESTIONS:,} questions. Pick fewer files with --file.")
+    if not kept:
+        reasons = "; ".join(f"{problem['question']}: {problem['problem']}" for problem in problems[:5])
+        raise ObsrError(f"No question could be imported. {reasons or 'The file has no rows'}.")
+    record = {"source": source if source.startswith(HUB_PREFIX) else Path(source).name, "problems": problems}
+    sets.save_set(name, record | {"created": workspace.now()}, with_split(list(kept.values())), overwrite)
+    unanswered = sum(question.answer is None for question in kept.values())
+    return {"set": name, "questions": len(kept), "without_answer": unanswered, "problems": problems}

@@ -1,0 +1,85 @@
+"""Questions on screen: browsing and the quiz."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from obsr_core import workspace
+from obsr_core.crossview import evaluations, results, sets
+from obsr_core.crossview.questions import Question
+from obsr_core.ui import address
+from obsr_core.viz.boards import escape_markdown
+
+_ALL = "All"
+_VIEWS_IN_A_ROW = {1: 2, 2: 2, 4: 2}
+
+
+def show(question: Question, with_answer: bool) -> None:
+    across = _VIEWS_IN_A_ROW.get(len(question.images), 3)
+    for start in range(0, len(question.images), across):
+        for number, (side, name) in enumerate(
+            zip(st.columns(across), question.images[start:], strict=False), start + 1
+        ):
+            side.image(sets.image_path(name), f"view{number}", width="stretch")
+    st.markdown(f"**{escape_markdown(question.text)}**")
+    if with_answer:
+        lines = [
+            f"{letter}\\. {escape_markdown(option)}" + " :green-badge[right]" * (letter == question.answer)
+            for letter, option in zip(question.letters, question.options, strict=True)
+        ]
+        st.markdown("  \n".join(lines))
+        labels = [question.reasoning, question.category, question.task, question.dynamic, question.perspective]
+        labels += [question.frame, f"{question.side} side", question.origin]
+        st.caption(escape_markdown(" · ".join(filter(None, labels))))
+
+
+def choose(questions: Sequence[Question], label: str = "Question") -> Question:
+    by_id = {question.id: question for question in questions}
+    chosen = address.choice(st.selectbox, label, "question", list(by_id))
+    ids = list(by_id)
+    for text, step in (("Previous", -1), ("Next", 1)):
+        st.button(text, on_click=address.put, kwargs={"question": ids[(ids.index(chosen) + step) % len(ids)]})
+    return by_id[chosen]
+
+
+def browse(stored: sets.QuestionSet) -> None:
+    questions = stored.accepted()
+    if not questions:
+        st.info("This set has no accepted question. Accept some under Curate.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        for label, field in (("Category", "category"), ("Task", "task")):
+            values = sorted({getattr(question, field) for question in questions} - {""})
+            wanted = address.choice(st.selectbox, label, f"in_{field}", [_ALL, *values])
+            questions = [question for question in questions if wanted in (_ALL, getattr(question, field))]
+        question = choose(questions, f"Question, of {len(questions):,}")
+    show(question, with_answer=True)
+
+
+def quiz(stored: sets.QuestionSet) -> None:
+    name = st.text_input(
+        "Your name or initials", key="quiz-name", max_chars=40, persist_state="session", width=300
+    ).strip()
+    if not name:
+        st.info(
+            "Your answers are stored under this name, and are the human baseline under Results. Stop whenever you like."
+        )
+        return
+    evaluation = evaluations.begin(stored.name, evaluations.HUMAN, name)
+    questions, answered = [q for q in stored.accepted() if q.answer], evaluation.replies()
+    left = [question for question in questions if (question.key, 0) not in answered]
+    marked = results.marks(evaluation, questions)
+    progress = f"{len(marked):,} of {len(questions):,} answered, {marked['correct'].sum():,} right."
+    if not left:
+        st.success(f"You are through: {progress}")
+        return
+    st.caption(progress)
+    # Each person has an order of their own, so that those who stop early cover different questions.
+    question = min(left, key=lambda question: workspace.fingerprint(name, question.key))
+    show(question, with_answer=False)
+    with st.container(horizontal=True, key="quiz-options"):
+        for letter, option in zip(question.letters, question.options, strict=True):
+            label, reply = f"{letter}\\. {escape_markdown(option)}", [(question, 0, letter)]
+            st.button(label, key=f"quiz-{question.key}-{letter}", on_click=evaluation.add, args=[reply])

@@ -1,0 +1,157 @@
+"""Starting models, importing and curating."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+
+import streamlit as st
+
+from obsr_core import workspace
+from obsr_core.crossview import curation, evaluations, importing, sets
+from obsr_core.crossview.answerers import KEY_VARIABLE, Model
+from obsr_core.crossview.questions import ACCEPTED, DRAFT, FILTERED, REJECTED, Question
+from obsr_core.errors import ObsrError
+from obsr_core.ui import address, jobs, uploads, widgets
+from obsr_core.ui.citycube import asking
+from obsr_core.ui.shell import explained
+from obsr_core.ui.view import is_local
+from obsr_core.viz.boards import escape_markdown
+
+_RANDOM, _ENDPOINT, _LOCAL = "Random", "An endpoint", "On this machine"
+_SMALL_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+def choose_set() -> sets.QuestionSet:
+    return sets.open_set(address.choice(st.selectbox, "Question set", "set", sets.set_names(), clears=["question"]))
+
+
+def _choose_model() -> Model:
+    """A visitor from another machine may name neither an address nor a model, which could be a path."""
+    kind = st.selectbox("Model", [_RANDOM, _ENDPOINT, _LOCAL] if is_local() else [_RANDOM])
+    if kind == _RANDOM:
+        return Model("random")
+    endpoint = None
+    if kind == _ENDPOINT:
+        about = f"Any OpenAI-compatible server. Its key comes from {KEY_VARIABLE} in the dashboard's environment."
+        if not (endpoint := st.text_input("Address", placeholder="http://localhost:8000/v1", help=about).strip()):
+            raise ObsrError("Give the endpoint's address.")
+    name = st.text_input(
+        "Name", "" if endpoint else _SMALL_MODEL, help=None if endpoint else "On the hub, a folder, or an adapter."
+    )
+    return Model(name.strip(), endpoint, st.checkbox("Ask for reasoning"))
+
+
+def run_form(stored: sets.QuestionSet) -> Model | None:
+    try:
+        model = _choose_model()
+    except ObsrError as error:
+        st.info(escape_markdown(error))
+        return None
+    side = st.selectbox(
+        "Questions", sets.SIDES, format_func=lambda side: f"{side.title()} ({len(stored.accepted(side)):,})"
+    )
+    limit = st.number_input("At most", 1, value=None, placeholder="All")
+    circular = st.checkbox("Circular", help="Also ask once for each rotation of the options.")
+    blind = st.checkbox("Without the images")
+    if st.button("Run", type="primary", width="stretch"):
+        settings = {"side": side, "limit": limit, "circular": circular, "blind": blind}
+        jobs.start(
+            f"{model.name} on {stored.name}",
+            evaluations.evaluate,
+            set_name=stored.name,
+            model=asdict(model),
+            **settings,
+        )
+    return model
+
+
+def last_report() -> None:
+    if (job := jobs.last_ended()) and job.result and "set" in job.result:
+        counts = {key.replace("_", " "): value for key, value in job.result.items() if key != "problems"}
+        st.success(escape_markdown(" · ".join(f"{key}: {value}" for key, value in counts.items())))
+        if problems := job.result.get("problems"):
+            st.warning(f"{len(problems):,} questions were left out.")
+            st.dataframe(problems, hide_index=True)
+
+
+def _editor(stored: sets.QuestionSet, question: Question) -> None:
+    asking.show(question, with_answer=True)
+    with st.form(f"review-{question.key}"):
+        text = st.text_area("Question", question.text)
+        lines = st.text_area("Options, one a line", "\n".join(question.options)).splitlines()
+        answer = st.text_input("The right letter", question.answer or "", max_chars=1, width=150).upper() or None
+        with st.container(horizontal=True):
+            accept, reject = st.form_submit_button("Accept", type="primary"), st.form_submit_button("Reject")
+    if accept:
+        options = tuple(line.strip() for line in lines if line.strip())
+        curation.review(stored.name, question.id, ACCEPTED, text=text, options=options, answer=answer)
+    elif reject:
+        curation.review(stored.name, question.id, REJECTED)
+    if accept or reject:
+        st.rerun()
+
+
+def curate(stored: sets.QuestionSet, model: Model | None) -> None:
+    if not is_local():
+        st.info("This dashboard is shared beyond its own machine, so questions cannot be changed from here.")
+        return
+    draft_side, filter_side = st.columns(2, border=True)
+    with draft_side:
+        count = st.number_input("Questions to draft with the sidebar's model", 1, curation.MOST_DRAFTS, 10)
+        if st.button("Draft", disabled=model is None or model.name == "random") and model:
+            jobs.start(
+                f"Drafts by {model.name}", curation.draft, set_name=stored.name, model=asdict(model), count=count
+            )
+        st.caption("They are marked as model-written, and count only once they are accepted.")
+    with filter_side:
+        names = st.text_input(
+            "Models for the blind filter, with commas", help="They are asked where the sidebar's model is."
+        )
+        everything = st.checkbox("Accepted questions too")
+        if st.button("Filter", disabled=model is None) and model:
+            models = [{"name": name.strip(), "endpoint": model.endpoint} for name in names.split(",") if name.strip()]
+            jobs.start(
+                "Blind filter", curation.blind_filter, set_name=stored.name, models=models, everything=everything
+            )
+        st.caption("Sets aside what all of them get right, or all get wrong, without the images.")
+    counts = Counter(question.state for question in stored.questions)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        state = widgets.tabs([DRAFT, ACCEPTED, FILTERED, REJECTED], "queue", format_func=str.title)
+        question = (
+            asking.choose([q for q in stored.questions if q.state == state], f"Of {counts[state]:,}")
+            if counts[state]
+            else None
+        )
+    if question:
+        _editor(stored, question)
+    else:
+        st.info("No question is in this queue.")
+
+
+def imports(stored: sets.QuestionSet) -> None:
+    questions_side, replies_side = st.columns(2, border=True)
+    with questions_side, explained():
+        st.markdown("**A question set**")
+        file = st.file_uploader(
+            "Parquet, TSV, JSONL, or a zip file with its images", ["zip", "parquet", "tsv", "jsonl"]
+        )
+        typed = st.text_input("Or a path, or hf:OWNER/NAME").strip().strip("\"'") if is_local() else ""
+        name = st.text_input("Its name", workspace.suggested_name(file.name.split(".")[0]) if file else "")
+        mapping = st.text_input("Columns with unusual names", placeholder="answer=gt, images=frames")
+        if st.button("Import", type="primary", disabled=not (file or typed)):
+            sets.check_name_is_free(name, overwrite=False)
+            source, columns = (
+                str(uploads.kept_for_a_day([file])[0]) if file else typed,
+                importing.read_mapping(mapping.split(",")),
+            )
+            jobs.start(f"Importing {name}", importing.import_set, name=name, source=source, columns=columns)
+    with replies_side, explained():
+        st.markdown(f"**Replies to {escape_markdown(stored.name)}, made elsewhere**")
+        replies = st.file_uploader("JSONL, Parquet or TSV with `id` and `reply`", ["jsonl", "parquet", "tsv"])
+        label = st.text_input("The model's name", replies.name.rpartition(".")[0] if replies else "")
+        if st.button("Score them", disabled=not (replies and label)) and replies:
+            with uploads.on_disk([replies]) as paths:
+                evaluations.import_replies(stored.name, paths[0], label)
+            address.put(tab="Results")
+            st.rerun()

@@ -1,0 +1,32 @@
+"""CityCube: can a vision-language model reason across several views of a city?"""
+
+from obsr_core.ui import widgets
+from obsr_core.ui.citycube import asking, findings, forms
+from obsr_core.ui.shell import page_without_datasets
+
+GENERATED = (
+    " These questions are generated from rendered scenes, on footprints © OpenStreetMap contributors. They are not the "
+    "paper's data."
+)
+
+with page_without_datasets("CityCube") as sidebar:
+    with sidebar:
+        stored = forms.choose_set()
+        model = forms.run_form(stored)
+    widgets.heading("CityCube", "Can a model reason across several views of a city?" + GENERATED * stored.generated)
+    tab = widgets.tabs(["Questions", "Quiz", "Results", "Patterns", "Mistakes", "Curate", "Import"])
+    forms.last_report()
+    if tab == "Questions":
+        asking.browse(stored)
+    elif tab == "Quiz":
+        asking.quiz(stored)
+    elif tab == "Results":
+        findings.accuracies(stored)
+    elif tab == "Patterns":
+        findings.patterns(stored)
+    elif tab == "Mistakes":
+        findings.mistakes(stored)
+    elif tab == "Curate":
+        forms.curate(stored, model)
+    else:
+        forms.imports(stored)

@@ -1,0 +1,33 @@
+import pytest
+from playwright.sync_api import expect
+
+from obsr_core import workspace
+from obsr_core.crossview import evaluations, sets
+from tests.browser.driving import press, settle, visit
+
+pytestmark = pytest.mark.browser
+
+
+def test_take_the_quiz_find_the_human_baseline_and_tag_the_mistake(page, address):
+    visit(page, f"{address}/citycube?tab=Quiz")
+    page.get_by_role("textbox", name="Your name").fill("quiz test")
+    page.keyboard.press("Enter")
+    questions = sorted(sets.open_set(sets.BUILT_IN).questions, key=lambda q: workspace.fingerprint("quiz test", q.key))
+    for done, question in enumerate(questions[:4]):
+        expect(page.get_by_text(f"{done} of {len(questions)} answered")).to_be_visible()
+        settle(page)
+        expect(page.get_by_text(question.text)).to_be_visible()
+        views = page.get_by_test_id("stMain").locator("img")
+        expect(views).to_have_count(len(question.images))
+        expect(views.last).to_have_js_property("naturalWidth", 512)
+        right = question.letters.index(question.answer)
+        page.locator(".st-key-quiz-options").get_by_role("button").nth(right if done else right - 1).click()
+    expect(page.get_by_text("answered, 3 right")).to_be_visible()
+
+    press(page, "Results", "radio")
+    expect(page.get_by_text("Measured here on generated questions")).to_be_visible()
+    expect(page.get_by_role("gridcell", name="75.0% (30 to 95)")).to_be_attached()
+    press(page, "Mistakes", "radio")
+    press(page, "Cross-view mismatch", "radio")
+    expect(page.get_by_text("Tagged so far: Cross-view mismatch 1")).to_be_visible()
+    assert evaluations.list_evaluations(sets.BUILT_IN)[0][0].tags() == {questions[0].key: "Cross-view mismatch"}

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from obsr_core.cli import app
+from obsr_core.crossview.replies import read_letter
+
+OPTIONS = ["left", "front left", "A tall tower", "None"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("B", "B"),
+        (" (c) ", "C"),
+        ("A.", "A"),
+        ("**D**", "D"),
+        ("B) front left", "B"),
+        ("The answer is definitely B, since D is far.", "B"),
+        ("not A, it is C", "C"),
+        ("The answer is A. Wait, no. Final answer: **C**", "C"),
+        ("The answer is A because it is near.", "A"),
+        ("The correct option is:\n\n(B) front left", "B"),
+        ("<think>The answer is A.</think>D", "D"),
+        ("The answer is A?</think>\nB", "B"),
+        ("I would say A, but <answer>b</answer>", "B"),
+        (r"So \boxed{C}", "C"),
+        ("(A) is wrong, so (B).", "B"),
+        ("It is at the front left.", "B"),
+        ("A tall tower.", "C"),
+        ("The answer is a tall tower.", "C"),
+        ("None", "D"),
+        ("It is on the left. This is because none is nearer.", "A"),
+        ("A tall building.", None),
+        ("The answer is a building.", None),
+        ("I cannot tell.", None),
+        ("E", None),
+        ("The answer is E, on the left.", None),
+        ("The answer is A or B.", None),
+        ("A, B", None),
+        ("The answer is not A.", None),
+        ("A is wrong.", None),
+        ("It is not on the left.", None),
+        ("Either (A) or (C).", None),
+        ("A. left\nB. front left\nC. A tall tower\nD. None", None),
+        ("It is left of a tall tower.", None),
+        ("<think>The answer is B", None),
+        ("", None),
+    ],
+)
+def test_a_reply_is_read_by_the_rules(reply, letter):
+    assert read_letter(reply, OPTIONS) == letter
+
+
+def test_a_number_is_not_found_inside_another():
+    assert read_letter("There are 12.", ["1", "2", "12"]) == "C"
+    assert read_letter("About 2.5", ["2", "5"]) is None
+
+
+@given(st.text("ABCEI abc().:\n*<>answer", max_size=60))
+def test_only_the_questions_own_letters_are_read(reply):
+    assert read_letter(reply, ["x+", "(y"]) in (None, "A", "B")
+
+
+def test_real_replies_are_mostly_read_and_hardly_ever_against_the_record(real_data):
+    pairs = []
+    for file in sorted((real_data / "vlm_replies").glob("*.json")):
+        done = CliRunner().invoke(app, ["crossview", "read-replies", str(file), "--options", "left,right", "--json"])
+        recorded = json.loads(file.read_text())
+        pairs += zip(
+            json.loads(done.stdout), (row["prediction"][1] for row in recorded["val"] + recorded["test"]), strict=True
+        )
+    pairs = [(ours, theirs) for ours, theirs in pairs if theirs != "Z"]
+    assert sum(ours is not None for ours, _ in pairs) / len(pairs) >= 0.82
+    assert sum(ours not in (None, theirs) for ours, theirs in pairs) / len(pairs) < 0.01
