@@ -88,15 +88,15 @@ def _reading_options() -> dict[str, Any]:
 def _column_choices(header: previews.Header) -> dict[str, str]:
     sides, chosen = st.columns(4), {}
     for place, (role, label) in enumerate(_ROLES.items()):
-        guess = header.columns.index(header.guesses[role]) if role in header.guesses else None
-        key = f"{role}-{workspace.fingerprint(header.columns)}"
+        # Set through the state, since a box with a default cannot be cleared.
+        st.session_state.setdefault(key := f"{role}-{workspace.fingerprint(header.columns)}", header.guesses.get(role))
         chosen[role] = sides[place % 4].selectbox(
             label,
-            [None, *header.columns],
-            0 if guess is None else guess + 1,
-            lambda name: name or "(none)",
-            key,
-            _HELP.get(role),
+            header.columns,
+            None,
+            key=key,
+            help=_HELP.get(role),
+            placeholder="None" if role in _HELP else "Automatic",
         )
     return {role: column for role, column in chosen.items() if column}
 

@@ -13,7 +13,7 @@ from obsr_core.features.store import find_features
 from obsr_core.ui import address, memo
 from obsr_core.viz import exports
 from obsr_core.viz.boards import escape_markdown
-from obsr_core.viz.colours import Colour
+from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, Colour
 from obsr_core.viz.decks import BASEMAPS, to_deck
 from obsr_core.viz.pictures import Picture, backdrop_layers
 
@@ -26,7 +26,7 @@ def is_dark() -> bool:
 
 
 def ink() -> Colour:
-    return (240, 240, 240) if is_dark() else (20, 20, 20)
+    return INK_ON_DARK if is_dark() else INK_ON_LIGHT
 
 
 def settings() -> None:

@@ -44,7 +44,7 @@ def choose_run(view: View) -> Run | None:
         "run",
         list(runs),
         default,
-        ["versus"],
+        ["versus", "trip"],
         format_func=lambda key: label(runs[key]),
         label_visibility="collapsed",
     )

@@ -16,6 +16,7 @@ Colour = tuple[int, int, int]
 BLUE, RED, ORANGE, GREEN = (0, 114, 178), (215, 48, 31), (230, 159, 0), (0, 158, 115)
 PINK, SKY, YELLOW, GREY = (204, 121, 167), (86, 180, 233), (240, 228, 66), (135, 140, 148)
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, (90, 60, 40))
+INK_ON_LIGHT, INK_ON_DARK = (20, 20, 20), (240, 240, 240)
 SCALES = ("Quantile", "Linear", "Log")
 _STOPS = 5
 _LEGEND = "font-size:12.5px;line-height:1.5"

@@ -11,12 +11,14 @@ import shapely
 
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons, hex_to_cells
 from obsr_core.spreadsheets import to_csv
-from obsr_core.viz.colours import css, escape_html
+from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, css, escape_html
 from obsr_core.viz.pictures import Layer, Picture
 
 DATA_FORMATS = {"GeoJSON": ".geojson", "GeoParquet": ".parquet", "CSV": ".csv"}
 OSM_CREDIT = "Map data © OpenStreetMap contributors"
-_PANEL = "position:absolute;z-index:1000;left:12px;bottom:24px;width:380px;padding:10px;background:#fff;color:#222"
+_PANEL = (
+    "position:absolute;z-index:1000;left:1em;bottom:2em;width:26em;padding:1em;background:#fff;font:14px sans-serif"
+)
 
 
 def to_data_file(picture: Picture, suffix: str) -> bytes:
@@ -40,11 +42,17 @@ def _features(layer: Layer) -> dict[str, Any]:
     shapes = shapely.to_geojson(shapely.transform(layer.geometries(), lambda corners: corners.round(6)))
     colours = np.broadcast_to(layer.colours, (len(shapes), 3))
     texts = [""] * len(shapes) if layer.texts is None else layer.texts
+    filled = layer.kind in ("cells", "dots")
+    style = {"stroke": layer.kind in ("lines", "rings"), "weight": layer.size_px, "opacity": layer.opacity}
+    style |= {"fill": filled, "fillOpacity": 0.85 * layer.opacity}
     features = [
         {
             "type": "Feature",
             "geometry": json.loads(shape),
-            "properties": {"colour": css(colour), "text": escape_html(text).replace("\n", "<br>")},
+            "properties": {
+                "style": style | {"color": css(colour), "fillColor": css(colour)},
+                "text": escape_html(text).replace("\n", "<br>"),
+            },
         }
         for shape, colour, text in zip(shapes, colours, texts, strict=True)
     ]
@@ -57,22 +65,19 @@ def to_html(picture: Picture) -> bytes:
 
     extent = picture.extent
     page = folium.Map(prefer_canvas=True)
+    page.default_js = [link for link in page.default_js if link[0] == "leaflet"]
+    page.default_css = [link for link in page.default_css if link[0] == "leaflet_css"]
     page.fit_bounds([[extent.south, extent.west], [extent.north, extent.east]])
     for layer in (layer for layer in picture.layers if len(layer.shapes)):
-        filled, labels = layer.kind in ("cells", "dots"), layer.kind == "labels"
-        style = {"stroke": not filled, "fill": filled, "weight": layer.size_px, "fillOpacity": 0.85 * layer.opacity}
-        style = json.dumps(style | {"opacity": 0 if labels else layer.opacity})  # type: ignore[assignment]
-        paint = f"shape.setStyle({{...{style}, color: feature.properties.colour, fillColor: null}});"
-        tip = "{permanent: true, direction: 'center'}" if labels else "{sticky: true}"
-        explain = f"if (feature.properties.text) shape.bindTooltip(feature.properties.text, {tip});"
-        folium.GeoJson(
-            _features(layer),
-            marker=folium.CircleMarker(radius=layer.size_px),
-            on_each_feature=folium.JsCode(f"(feature, shape) => {{ {paint} {explain} }}"),
-        ).add_to(page)
+        tip = "{permanent: true, direction: 'center'}" if layer.kind == "labels" else "{sticky: true}"
+        explain = f"(feature, shape) => feature.properties.text && shape.bindTooltip(feature.properties.text, {tip})"
+        # Leaflet's own option, since folium's on_each_feature writes a script that fails.
+        marker = folium.CircleMarker(radius=layer.size_px)
+        folium.GeoJson(_features(layer), marker=marker, onEachFeature=folium.JsCode(explain)).add_to(page)
     legends = "".join(legend.html() for legend in picture.legends)
     notes = escape_html(" ".join([*picture.notes, OSM_CREDIT + "."]))
-    panel = f'<div style="{_PANEL}"><h4>{escape_html(picture.title)}</h4>{legends}<small>{notes}</small></div>'
+    panel = f'<div style="{_PANEL}"><b>{escape_html(picture.title)}</b>{legends}<small>{notes}</small></div>'
     root: Any = page.get_root()
     root.html.add_child(folium.Element(panel))
-    return root.render().encode()
+    # The file is light, whatever theme it was saved from.
+    return root.render().replace(css(INK_ON_DARK), css(INK_ON_LIGHT)).encode()

@@ -51,21 +51,20 @@ class Extent:
 
     @classmethod
     def of_points(cls, lat: np.ndarray, lon: np.ndarray, margin_deg: float = 0.002) -> Extent:
+        """A few points far from the rest stay outside, so that they do not shrink the city to a dot."""
+        if len(lat) >= 200:
+            places = np.column_stack([lat, turn_deg(lon[len(lon) // 2], lon)])
+            low, high = np.quantile(places, [0.01, 0.99], axis=0)
+            inner = (np.abs(places - (low + high) / 2) <= 0.8 * (high - low)).all(axis=1)
+            lat, lon = lat[inner], lon[inner]
         west, south, east, north = bounds(lat, lon)
         east += 360 * (east < west)
         return cls(west - margin_deg, max(south - margin_deg, -85), east + margin_deg, min(north + margin_deg, 85))
 
     @classmethod
     def of_cells(cls, cells: np.ndarray) -> Extent:
-        """A few cells far from the rest stay outside, so that they do not shrink the city to a dot."""
-        lat, lon = cells_to_latlon(cells)
-        if len(cells) >= 200:
-            places = np.column_stack([lat, turn_deg(lon[len(lon) // 2], lon)])
-            low, high = np.quantile(places, [0.01, 0.99], axis=0)
-            inner = (np.abs(places - (low + high) / 2) <= 0.8 * (high - low)).all(axis=1)
-            lat, lon = lat[inner], lon[inner]
         _, south, _, north = shapely.bounds(cells_to_polygons(cells[:1])[0])
-        return cls.of_points(lat, lon, north - south)
+        return cls.of_points(*cells_to_latlon(cells), north - south)
 
     def camera(self, width_px: int, height_px: int) -> dict[str, float]:
         """The Web Mercator view that just holds it."""

@@ -19,7 +19,7 @@ from obsr_core.viz.pictures import Extent, Layer, Picture
 
 RUN_COLOURS = (RED, ORANGE, GREEN, PINK)
 SAMPLE_TRIPS = 40
-_HISTORY_IN_VIEW = 6
+_HISTORY_IN_VIEW = 4
 _MOST_FIXES = 2000
 
 

@@ -26,7 +26,7 @@ def test_take_the_quiz_find_the_human_baseline_and_tag_the_mistake(page, address
 
     press(page, "Results", "radio")
     expect(page.get_by_text("Measured here on generated questions")).to_be_visible()
-    expect(page.get_by_role("gridcell", name="75.0% (30 to 95)")).to_be_attached()
+    expect(page.get_by_test_id("stDataFrame").first).to_contain_text("75.0% (30 to 95)")
     press(page, "Mistakes", "radio")
     press(page, "Cross-view mismatch", "radio")
     expect(page.get_by_text("Tagged so far: Cross-view mismatch 1")).to_be_visible()

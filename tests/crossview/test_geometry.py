@@ -98,9 +98,8 @@ def worked_out(question, scene, views):
             return f"{first.title()}, then {second}"
         case "Hidden object":
             blocked = tower(lambda colour: not any(colour in towers_in(view) for view in views[:4]))
-            assert shapely.intersects(
-                scene.buildings, shapely.LineString([eyes[0][:2], at[offered[blocked]][:2]])
-            ).any()
+            blockers = [*scene.buildings, *(t.footprint for t in scene.towers if t.colour != offered[blocked])]
+            assert shapely.intersects(blockers, shapely.LineString([eyes[0][:2], at[offered[blocked]][:2]])).any()
             return blocked
 
 
