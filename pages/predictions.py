@@ -19,7 +19,7 @@ MAPS = {
 
 with page("Predictions") as view:
     widgets.heading(f"Predictions: {view.title}")
-    if view.has_trips:
+    if view.shows_trips:
         st.info("This page shows predictions for cells. This dataset holds trips, which have a page of their own.")
         link("Trajectories", "Go to Trajectories")
         st.stop()
@@ -44,5 +44,5 @@ with page("Predictions") as view:
     values = regions.values_of(run, view.city, rival)
     cell = cell_details.chosen_cell(values)
     regions.show_maps(run, values, MAPS[tab], cell, scale)
-    cell_details.show(view, values, cell, Filter(run["city"]))
+    cell_details.show(view.of_run(run), values, cell, Filter(run["city"]))
     regions.show_charts(run, view.city, values, cell)

@@ -14,7 +14,7 @@ TABS = {
 
 with page("Trajectories") as view:
     widgets.heading(f"Trajectories: {view.title}")
-    if not view.has_trips:
+    if not view.shows_trips:
         st.info("This page shows predictions for trips, and this dataset holds points.")
         link("Trajectories", "Try the harbor's vessels", address.on_dataset("harbor_vessels"))
         link("Predictions", "See this dataset's predictions")

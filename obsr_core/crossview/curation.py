@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, islice
@@ -13,7 +14,7 @@ import numpy as np
 from obsr_core import workspace
 from obsr_core.crossview import evaluations, results, sets
 from obsr_core.crossview.answerers import Model
-from obsr_core.crossview.questions import ACCEPTED, CATEGORIES, DRAFT, FILTERED, Question
+from obsr_core.crossview.questions import ACCEPTED, CATEGORIES, DRAFT, FILTERED, Question, without_labels
 from obsr_core.errors import ObsrError
 from obsr_core.jobs import progress
 
@@ -39,7 +40,7 @@ def _draft_prompt(views: Question, code: str) -> str:
     return (
         f"{ROLES.get(views.dynamic, ROLES[''])} Write one multiple-choice question about {TASKS[code][1]}. "
         "It must need more than one view, and be impossible to answer without looking. "
-        "Refer to views as <view1>, <view2> and so on. "
+        "Refer to views as <view1>, <view2> and so on, and name no letter in the reasoning. "
         'Reply with JSON only: {"question": "...", "options": ["...", "...", "...", "..."], "answer": "A", '
         '"reasoning": "..."}'
     )
@@ -54,16 +55,20 @@ def _read_draft(reply: str, views: Question, code: str, model: Model) -> Questio
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError("the reply is not the JSON that was asked for") from error
     name = f"draft-{workspace.fingerprint(text, views.images)[:8]}"
-    question = Question(name, text, tuple(map(str, options)), answer, views.images, CATEGORIES[code], TASKS[code][0])
+    question = Question(
+        name, text, without_labels(list(map(str, options))), answer, views.images, CATEGORIES[code], TASKS[code][0]
+    )
     if fault := question.fault():
         raise ValueError(fault)
-    # Models favour certain letters for the right answer.
-    question = question.rotated(int(name[-2:], 16) % len(options))
+    # Models favour certain letters for the right answer, so the options are turned unless the reasoning pins them.
+    reasoning = str(found.get("reasoning") or "")
+    names_a_letter = re.search(rf"\b{answer}\b", reasoning)
+    question = question.rotated(0 if names_a_letter else int(name[-2:], 16) % len(options))
     return replace(
         question,
         dynamic=views.dynamic,
         perspective=views.perspective,
-        reasoning=str(found.get("reasoning") or ""),
+        reasoning=reasoning,
         origin=f"model-written ({model.name})",
         state=DRAFT,
         side=views.side,

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from obsr_core import workspace
 from obsr_core.crossview import local, sets
@@ -20,6 +21,8 @@ from obsr_core.jobs import progress
 
 RECORD, REPLIES, TAGS = "evaluation.json", "replies.jsonl", "tags.json"
 MODEL, IMPORTED, HUMAN = "model", "imported", "human"
+# Too many images, say, or a content filter. Such a question must not hold up the rest.
+_ABOUT_ONE_QUESTION, _MOST_REFUSED_IN_A_ROW = (400, 413, 422), 25
 FAILURE_MODES = ("Small object missed", "Position or orientation", "Cross-view mismatch", "Camera motion or scale")
 
 
@@ -36,6 +39,8 @@ class Evaluation:
     def title(self) -> str:
         notes = {"without images": self.record["blind"], "reasoning": self.record.get("reasoning")}
         notes |= {"person": self.record["kind"] == HUMAN, "imported": self.record["kind"] == IMPORTED}
+        notes[urlsplit(self.record.get("endpoint") or "").netloc] = self.record.get("endpoint")
+        notes[f"{self.record.get('max_tokens')} tokens"] = self.record.get("max_tokens")
         return self.record["name"] + "".join(f" ({note})" for note, applies in notes.items() if applies)
 
     def replies(self) -> dict[tuple[str, int], str]:
@@ -88,6 +93,7 @@ def _ask_all(evaluation: Evaluation, model: Model, todo: list[tuple[Question, in
     """Replies are kept as they come. After a failure nothing more is asked, but what is under way is kept."""
     ask, blind, failure = model.connect(), evaluation.record["blind"], None
     waiting: dict[Future[str], tuple[Question, int]] = {}
+    refused, refused_in_a_row = [], 0
     progress.stage(f"Asking {model.name}")
     with ThreadPoolExecutor(concurrency) as pool:
         left = todo[::-1]
@@ -100,12 +106,22 @@ def _ask_all(evaluation: Evaluation, model: Model, todo: list[tuple[Question, in
                 question, turns = waiting.pop(future)
                 if future.exception() is None:
                     evaluation.add([(question, turns, future.result())])
-                failure = failure or future.exception()
+                    refused_in_a_row = 0
+                elif getattr(future.exception(), "status", None) in _ABOUT_ONE_QUESTION:
+                    refused.append(future.exception())
+                    if (refused_in_a_row := refused_in_a_row + 1) >= _MOST_REFUSED_IN_A_ROW:
+                        failure = future.exception()
+                else:
+                    failure = failure or future.exception()
             progress.advance(len(todo) - len(left) - len(waiting), len(todo))
     if isinstance(failure, ObsrError):
         raise ObsrError(f"{failure} The replies so far are kept: start the same run again to go on.") from failure
     if failure:
         raise failure
+    if refused:
+        raise ObsrError(
+            f"{len(refused)} of {len(todo)} questions were refused, and the other replies are kept. {refused[0]}"
+        )
 
 
 def ask_questions(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import base64
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +14,15 @@ from typing import Any
 from obsr_core import workspace
 from obsr_core.crossview import sets
 from obsr_core.crossview.locating import HUB_PREFIX, locate
-from obsr_core.crossview.questions import CATEGORIES, LETTERS, MOST_OPTIONS, Question, split_inline_options, with_split
+from obsr_core.crossview.questions import (
+    CATEGORIES,
+    LETTERS,
+    MOST_OPTIONS,
+    Question,
+    split_inline_options,
+    with_split,
+    without_labels,
+)
 from obsr_core.crossview.records import read_records
 from obsr_core.errors import ObsrError, listing
 from obsr_core.jobs import progress
@@ -54,20 +63,21 @@ def _as_list(value: Any) -> list[Any]:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return " / ".join(map(_text, value))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).encode(errors="replace").decode().strip()
 
 
-def _image(value: Any, folder: Path) -> str:
+def _image(value: Any, folder: Path, beside: Path) -> str:
     if isinstance(value, dict):
         value = value.get("bytes") or value.get("path")
     label = "an image"
     if isinstance(value, str) and (value.startswith("data:") or re.fullmatch(r"[A-Za-z0-9+/=\s]{64,}", value)):
         value = base64.b64decode(value.rpartition(",")[2] + "==")
     elif not isinstance(value, bytes):
-        path, label = (folder / _text(value).replace("\\", "/")).resolve(), f"the image {_text(value)[:100]}"
+        name, label = _text(value).replace("\\", "/"), f"the image {_text(value)[:100]}"
+        path = ((beside if os.path.lexists(beside / name) else folder) / name).resolve()
         if not path.is_relative_to(folder.resolve()):
             raise ValueError(f"{label} lies outside the set's folder")
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes an overlong name for absent
             raise ValueError(f"{label} is missing")
         value = path.read_bytes()
     try:
@@ -84,13 +94,13 @@ def _options(row: Mapping[str, Any], given: Any, text: str) -> tuple[str, tuple[
         if "".join(sorted(filled)) != LETTERS[: len(filled)]:
             raise ValueError("its options skip a letter")
         return (text, tuple(filled[letter] for letter in sorted(filled))) if filled else split_inline_options(text)
-    options = list(map(_text, _as_list(given)))
-    bare = [re.sub(rf"^\(?{letter}[.:)]\s+", "", option) for letter, option in zip(LETTERS, options, strict=False)]
-    return text, tuple(bare if all(map(str.__ne__, bare, options)) else options)
+    return text, without_labels(list(map(_text, _as_list(given))))
 
 
 def _answer(value: Any, options: tuple[str, ...]) -> str | None:
-    """A letter, or an option's text. A number that is no option's text could count from 0 or 1, so it is a fault."""
+    """A letter, or an option's text."""
+    if type(value) in (int, float):
+        raise ValueError(f"its answer is the number {value}, which could count from 0 or from 1; give a letter")
     if not (text := _text(value)):
         return None
     label = re.fullmatch(r"\(?([A-Za-z])(?:[.:)]\s*(.*))?", text, re.DOTALL)
@@ -101,7 +111,7 @@ def _answer(value: Any, options: tuple[str, ...]) -> str | None:
     return matches[0] if len(matches) == 1 else text
 
 
-def _question(row: Mapping[str, Any], values: dict[str, Any], name: str, folder: Path) -> Question:
+def _question(row: Mapping[str, Any], values: dict[str, Any], name: str, folder: Path, beside: Path) -> Question:
     text, options = _options(row, values["options"], _text(values["question"]))
     labels = {
         field: _text(values[field]) for field in ("category", "task", "dynamic", "perspective", "frame", "reasoning")
@@ -111,7 +121,7 @@ def _question(row: Mapping[str, Any], values: dict[str, Any], name: str, folder:
     question = Question(name, text, options, _answer(values["answer"], options), ("",) * len(sources), **labels)
     if fault := question.fault():
         raise ValueError(fault)
-    return replace(question, images=tuple(_image(source, folder) for source in sources))
+    return replace(question, images=tuple(_image(source, folder, beside) for source in sources))
 
 
 def _values(row: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
@@ -134,7 +144,7 @@ def _read(file: Path, folder: Path, columns: Mapping[str, str], prefix: str) -> 
         if isinstance(values["images"], str) and (shared := images_of.get(prefix + values["images"])):
             values["images"] = [sets.image_path(image).read_bytes() for image in shared]
         try:
-            images_of[name] = (question := _question(row, values, name, folder)).images
+            images_of[name] = (question := _question(row, values, name, folder, file.parent)).images
             yield name, question
         except ValueError as error:
             yield name, str(error)

@@ -22,7 +22,6 @@ DYNAMICS = ("rotation", "orbit", "ego-allocentric", "translation")
 # Only accepted questions are asked and scored.
 ACCEPTED, DRAFT, REJECTED, FILTERED = "accepted", "draft", "rejected", "filtered"
 MOST_VIEWS, MOST_OPTIONS = 32, 10
-_INLINE_LABEL = r"(?:^|(?<=[\s?:,;]))\(?{}[.:)]\s*"
 
 
 @dataclass(frozen=True)
@@ -81,18 +80,30 @@ class Question:
         return next((fault for fault, present in faults.items() if present), None)
 
 
+def without_labels(options: Sequence[str]) -> tuple[str, ...]:
+    """Where every option starts with its own letter, as in 'A. left'."""
+    bare = [re.sub(rf"^\(?{letter}[.:)]\s+", "", option) for letter, option in zip(LETTERS, options, strict=False)]
+    return tuple(bare if len(bare) == len(options) and all(map(str.__ne__, bare, options)) else options)
+
+
 def split_inline_options(text: str) -> tuple[str, tuple[str, ...]]:
-    """'Where? A. here B. there' as a question and its options. The last run of labels counts."""
-    for start in reversed(list(re.finditer(_INLINE_LABEL.format("A"), text))):
-        rest, options = text[start.end() :], []
-        for letter in LETTERS[1:]:
-            if not (label := re.search(_INLINE_LABEL.format(letter), rest)):
-                break
-            options.append(rest[: label.start()])
-            rest = rest[label.end() :]
-        if options:
-            stem = re.sub(r"(?i)\s*(options|choices):?\s*$", "", text[: start.start()])
-            return stem.strip(), tuple(option.strip(" \t\r\n,;") for option in [*options, rest])
+    """'Where? A. here B. there' as a question and its options. Raises ValueError where that is ambiguous."""
+    for before in (r"(?m)^[ \t]*", r"(?:^|(?<=[\s?:,;]))"):
+        for start in reversed(list(re.finditer(rf"{before}(\(?)A([.:)])", text))):
+            rest, options = text[start.end() :], []
+            for letter in LETTERS[1:]:
+                parts = re.split(before + re.escape(start[1] + letter + start[2]), rest)
+                if len(parts) > 2:
+                    raise ValueError(f"its inline options have the label {letter} twice; put each on a line of its own")
+                if len(parts) == 1:
+                    break
+                options.append(parts[0])
+                rest = parts[1]
+            if options:
+                stem = re.sub(r"(?i)\s*(options|choices):?\s*$", "", text[: start.start()])
+                # A line after the last option is an instruction, and we give our own.
+                last = rest.strip().partition("\n")[0]
+                return stem.strip(), tuple(option.strip(" \t\r\n,;") for option in [*options, last])
     return text, ()
 
 

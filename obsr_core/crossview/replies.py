@@ -15,18 +15,23 @@ _TAG = re.compile(
 _FILLER = r"(?:\s+(?:definitely|clearly|probably|likely|most likely|therefore|thus|actually|then))*"
 _NOUN = r"(?:answer|(?:correct|right|best|final) (?:option|choice))\b"
 _VERB = r"(?:[^.\n:]{0,40}?\b(?:is|(?:would|should|must|will) be)\b|(?=\s*[:=-]))"
-_CHOOSING = r"i(?: would|'d| will|'ll)? (?:choose|pick|select|go with)|(?:it is|it's)(?=\s+(?-i:\(?[A-Z]\b))"
+_CHOOSING = r"i(?: would|'d| will|'ll)? (?:choose|pick|select|go with)"
 _PHRASE = re.compile(rf"\b(?:{_NOUN}{_VERB}|{_CHOOSING}){_FILLER}[\s:=-]*", re.IGNORECASE)
-_NEGATED = r"(?i)(?:\bnot|n't|\bnever|\bneither|\bnor|\bno|\brather than|\binstead of|\bcannot)\b[^.,;:\n]{0,25}$"
-_DENIED = r"(?i)\W*(?:is|was|would be|seems)(?: not|n't| wrong| incorrect)"
+_WEAK_PHRASE = re.compile(rf"(?i)(?<!if )\b(?:it is|it's|so){_FILLER}\s+(?=(?-i:\(?[A-Z]\b))")
+_NEGATED = r"(?i)(?:n't|\b(?:not|never|neither|nor|no|rather than|instead of|cannot|unable|whether))\b[^.,;:\n]*$"
+_DENIED = r"(?i)\W*(?:is|was|would be|seems|can be)(?: not|n't| wrong| incorrect| unlikely| impossible| ruled out)"
+# Words that look like options, and are none.
+_IDIOMS = re.compile(
+    r"(?i)<?\b(?:view|image|picture|frame|step)s? ?\d+>?|\ball right\b|\b(no) (?=\w)|\bis right\b(?=!)"
+)
 # "A" is an article, and "I" a pronoun, unless something marks them as a label.
 _LABEL = re.compile(
     r"(?i:(?:option|choice)\s+)?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])(?=\s*(?:$|\n)|[.:)](?:\s|$))|([A-Z])(?=[,;!]|\s+[-–(])"
-    r"|([B-HJ-Z])(?=\s)|(A)(?=\s+(?:is|because|since|as|or|and)\b))"
+    r"|([B-HJ-Z])(?=\s)|(A)(?=\s+(?:is|because|since|as|or|and|based|given)\b))"
 )
 # An opening statement for which the rest of the reply gives reasons. Those may well mention other options.
 _CLAIM = re.compile(r"([^.\n]*?)(?:,? because|\.\s+(?:This is (?:evident|because|clear)|This can be|Reason))")
-_ALSO = re.compile(r"\s*(?:,|/|,?\s*(?:or|and))\s*\(?[A-Z]\b")
+_ALSO = re.compile(r"\s*(?:,|/|,?\s*(?:or|and))\s*\(?[A-HJ-Z]\b")
 
 
 def _leading_label(text: str, letters: str) -> str | None:
@@ -41,14 +46,21 @@ def _mentions(text: str, pattern: str) -> list[re.Match[str]]:
     return [
         found
         for found in re.finditer(pattern, text)
-        if not re.search(_NEGATED, text[max(0, found.start() - 45) : found.start()])
+        if not re.search(_NEGATED, text[max(0, found.start() - 120) : found.start()])
         and not re.match(_DENIED, text[found.end() : found.end() + 30])
     ]
+
+
+def _without_idioms(text: str, options: Sequence[str]) -> str:
+    """The 'no' of 'no way' still negates what follows."""
+    offered = "\n".join(options).lower()
+    return _IDIOMS.sub(lambda idiom: idiom[0] if idiom[0].lower() in offered else " not " * bool(idiom[1]), text)
 
 
 def _by_option_text(text: str, options: Sequence[str]) -> str | None:
     """Longest first, so that 'front left' does not also count as 'left'. It has to be the only one mentioned."""
     found = set()
+    text = _without_idioms(text, options)
     for letter, option in sorted(zip(LETTERS, options, strict=False), key=lambda pair: -len(pair[1])):
         words = r"\s+".join(map(re.escape, option.strip().rstrip(".").split()))
         pattern = rf"(?{'i' * (len(option) > 1)}:(?<![\w-])(?<!\d[.,]){words}(?![\w-]|[.,]\d))"
@@ -71,12 +83,14 @@ def read_letter(reply: str, options: Sequence[str]) -> str | None:
     text = re.sub(r"[*`$\"“”]|</s>|<end_of_utterance>", "", text).strip()
     if tags := list(_TAG.finditer(text)):
         return _stated(tags[-1][tags[-1].lastindex or 0], options)
-    for phrase in reversed(list(_PHRASE.finditer(text))):
-        rest = text[phrase.end() : phrase.end() + 400]
-        if letter := _stated(rest, options):
-            return letter
-        if _LABEL.match(rest):  # It names two letters, or one that is no option.
-            return None
+    text = re.sub(r"'([A-Za-z]+)'|[{}]", r"\1", text).strip()
+    # A phrase with a letter outranks one that is merely followed by an option's words.
+    stated = [text[found.end() :][:400] for found in _PHRASE.finditer(text)][::-1]
+    if lettered := [rest for rest in stated if _LABEL.match(rest)]:
+        return _leading_label(lettered[0], letters)
+    weak = [_leading_label(text[found.end() :][:400], letters) for found in _WEAK_PHRASE.finditer(text)][::-1]
+    if letter := next(filter(None, [*(_stated(rest, options) for rest in stated), *weak]), None):
+        return letter
     marked = {
         m[1] or m[2] or m[3]
         for m in _mentions(text, r"(?m)\(([A-Z])\)|\b(?:[Oo]ption|[Cc]hoice) ([A-Z])\b|^([A-Z])[.)] ")

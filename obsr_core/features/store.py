@@ -44,6 +44,14 @@ def find_features(name: str) -> MapFeatures | None:
     return None
 
 
+def usable_features(name: str) -> MapFeatures | None:
+    """For work that can do without them. The list of datasets and any run name the damage."""
+    try:
+        return find_features(name)
+    except ObsrError:
+        return None
+
+
 def delete_features(name: str) -> None:
     with workspace.lock(f"features-{workspace.checked_name(name)}"):
         if folder_of(name).exists():

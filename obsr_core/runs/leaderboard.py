@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 
+from obsr_core.datasets.store import open_dataset
 from obsr_core.errors import ObsrError
+from obsr_core.features.store import find_features
 from obsr_core.runs import reading, store
 from obsr_core.runs.spec import RunSpec, resolve
 from obsr_core.scoring import names, published
@@ -17,11 +20,25 @@ from obsr_core.scoring import names, published
 CONTEST = ["dataset", "task", "resolution", "split", "block_levels", "city", "model", "epochs", "max_trips"]
 
 
+def _fingerprints_here(name: str) -> set[str]:
+    found = set()
+    with suppress(ObsrError):
+        found.add(open_dataset(name).fingerprint)
+        found.update(features.fingerprint for features in [find_features(name)] if features)
+    return found
+
+
 def current(runs: Sequence[store.Run]) -> list[store.Run]:
-    """Without the runs on data, map features, embedding files or methods that newer runs have replaced."""
+    """One version of each dataset, map and embedding file: this workspace's own, or else the latest that was run on."""
+    here = {name: _fingerprints_here(name) for name in {run["dataset"] for run in runs}}
+
+    def precedence(run: store.Run) -> tuple[object, ...]:
+        local = (run["fingerprints"][key] in here[run["dataset"]] for key in ("data", "source"))
+        return run["method_version"], *local, run["created"]
+
     latest: dict[tuple[object, ...], object] = {}
     kept = []
-    for run in sorted(runs, key=lambda run: (run["method_version"], run["created"]), reverse=True):
+    for run in sorted(runs, key=precedence, reverse=True):
         marks = run["fingerprints"]
         source = (
             "map" if run["tags"] else (run["embedder"], run["resolution"], run["city"]) if run["embedder"] else None

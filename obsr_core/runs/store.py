@@ -17,6 +17,10 @@ _NEEDED = {
     "intervals": dict, "floors": dict, "fingerprints": dict, "seconds": dict, "counts": dict, "created": str,
     "table_bytes": int, "warnings": list, "unit": str,
 }  # fmt: skip
+_ALSO_NEEDED = (
+    "method_version", "title", "target", "simulated", "capped", "embedder", "tags", "city", "epochs", "max_trips",
+    "split_seed", "block_levels", "dimensions", "undefined", "by_city", "losses", "scaling", "directions",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,9 @@ def read_run(folder: Path) -> Run:
 def _read_run(folder: Path, changed_ns: int, record_bytes: int, table_bytes: int) -> Run:
     record = workspace.read_record(folder / RECORD)
     whole = all(isinstance(record.get(key), kind) for key, kind in _NEEDED.items())
+    whole = (
+        whole and record.keys() >= set(_ALSO_NEEDED) and record["fingerprints"].keys() >= {"data", "source", "split"}
+    )
     if not whole or record["id"] != folder.name or record["table_bytes"] != table_bytes:
         raise ObsrError(f"{folder} is damaged. Delete the folder and run it again.")
     return Run(folder, record)

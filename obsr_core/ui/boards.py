@@ -12,7 +12,7 @@ import streamlit as st
 from obsr_core import limits
 from obsr_core.datasets.catalogue import TASK_TITLES
 from obsr_core.embedders.registry import embedders
-from obsr_core.features.store import find_features
+from obsr_core.features.store import usable_features
 from obsr_core.models.registry import models_for
 from obsr_core.runs import bundles, leaderboard, submissions, sweeps
 from obsr_core.runs.spec import RunSpec
@@ -33,6 +33,10 @@ def _start_sweep(specs: Sequence[RunSpec]) -> None:
 def problems(view: View) -> None:
     for problem in view.damaged_runs[:_MOST_LISTED]:
         st.warning(escape_markdown(f"A run was skipped. {problem}"))
+    if outdated := len(view.all_runs) - len(leaderboard.current(view.all_runs)):
+        st.caption(
+            f"{outdated} runs on other versions of their data, map features or embedding are left out of the tables."
+        )
     job = jobs.last_ended()
     for failure in (job.result or {}).get("failed", [])[:_MOST_LISTED] if job else ():
         st.error(escape_markdown(f"{failure['command']} failed: {failure['error']}"))
@@ -65,7 +69,7 @@ def paper_tables(view: View) -> None:
 
 
 def _sweep_form(view: View, task: str) -> None:
-    has_map, models = find_features(view.name) is not None, models_for(task)
+    has_map, models = usable_features(view.name) is not None, models_for(task)
     usable = {name: entry.title for name, entry in embedders().items() if has_map or not entry.needs_map}
     usual = [name for name in (*published.EMBEDDERS, "location") if name in usable]
     left, right = st.columns([3, 2])

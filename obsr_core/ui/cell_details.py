@@ -8,7 +8,7 @@ import streamlit as st
 
 from obsr_core.datasets import browsing
 from obsr_core.datasets.filters import Filter
-from obsr_core.features.store import find_features
+from obsr_core.features.store import usable_features
 from obsr_core.scoring.names import number
 from obsr_core.ui import address, maps, memo, widgets
 from obsr_core.ui.view import View, link
@@ -56,7 +56,7 @@ def show(view: View, values: CellValues, cell: np.uint64 | None, where: Filter) 
 
 
 def _features(view: View, cells: np.ndarray, city: str | None) -> None:
-    if (features := find_features(view.name)) is None:
+    if (features := usable_features(view.name)) is None:
         link("Data", "Attach map features", st.query_params.to_dict() | {"tab": "Map features"})
         return
     counts = memo.tag_counts(features, view.dataset, view.resolution, city)

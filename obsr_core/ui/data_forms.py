@@ -12,7 +12,7 @@ import streamlit as st
 from obsr_core import limits, workspace
 from obsr_core.datasets import importing, previews, store
 from obsr_core.datasets.catalogue import CATALOGUE
-from obsr_core.features.store import find_features
+from obsr_core.features.store import usable_features
 from obsr_core.jobs import queue
 from obsr_core.readers.options import ReadOptions
 from obsr_core.runs import downloading, preparing
@@ -160,7 +160,7 @@ def _table_one(name: str, ready: bool) -> pd.DataFrame:
 
 
 def features_form(view: View) -> None:
-    features, name = find_features(view.dataset.name), view.name
+    features, name = usable_features(view.dataset.name), view.name
     if features:
         st.markdown(f"**{view.title}** has {_coverage(features.record)}.")
     else:

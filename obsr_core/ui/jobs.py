@@ -12,7 +12,7 @@ from obsr_core.jobs import queue
 from obsr_core.runs import reading
 from obsr_core.runs.store import Run, find_run
 from obsr_core.ui import address
-from obsr_core.ui.view import PAGES, at_run, result_page
+from obsr_core.ui.view import PAGES, at_run, is_local, result_page
 from obsr_core.viz import charts
 from obsr_core.viz.boards import escape_markdown
 
@@ -80,7 +80,8 @@ def _progress(watched: list[str]) -> None:
         with st.container(border=True):
             st.markdown(f"**{escape_markdown(job.title)}**")
             st.progress(status.fraction or 0.0, escape_markdown(" · ".join(filter(None, [status.heading, stage]))))
-            st.button("Cancel", key=f"cancel-{job.id}", on_click=queue.cancel, args=[job.id], width="stretch")
+            if is_local() or job.id in _own():
+                st.button("Cancel", key=f"cancel-{job.id}", on_click=queue.cancel, args=[job.id], width="stretch")
             for notice in status.notices[-2:]:
                 st.caption(escape_markdown(notice))
             if status.losses:

@@ -9,7 +9,7 @@ from functools import partial
 import streamlit as st
 
 from obsr_core import workspace
-from obsr_core.features.store import find_features
+from obsr_core.features.store import usable_features
 from obsr_core.ui import address, memo
 from obsr_core.viz import exports
 from obsr_core.viz.boards import escape_markdown
@@ -39,7 +39,7 @@ def settings() -> None:
 
 
 def _with_backdrop(picture: Picture, dataset: str | None) -> Picture:
-    features = find_features(dataset) if dataset and address.get("roads") != "Hidden" else None
+    features = usable_features(dataset) if dataset and address.get("roads") != "Hidden" else None
     if features is None:
         return picture
     return replace(
@@ -83,7 +83,7 @@ def footer(pictures: Sequence[Picture], dataset: str | None, key: str, legends: 
             for legend in pictures[0].legends if legends else ():
                 st.html(legend.html())
             notes = dict.fromkeys(note for picture in pictures for note in picture.notes)
-            uses_osm = address.get("basemap") != "None" or (dataset and find_features(dataset))
+            uses_osm = address.get("basemap") != "None" or (dataset and usable_features(dataset))
             st.caption(escape_markdown(" ".join([*notes, *[f"{exports.OSM_CREDIT}."] * bool(uses_osm)])))
         with st.popover("Download", icon=":material/download:", key=f"download-{key}"):
             _downloads(pictures, key)

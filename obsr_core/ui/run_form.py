@@ -12,7 +12,7 @@ from obsr_core.datasets.store import Dataset
 from obsr_core.embedders.external import stored_for
 from obsr_core.embedders.registry import embedders
 from obsr_core.errors import ObsrError
-from obsr_core.features.store import find_features
+from obsr_core.features.store import usable_features
 from obsr_core.features.tags import TAG_SETS
 from obsr_core.models.registry import models_for
 from obsr_core.runs import reading, running
@@ -55,7 +55,7 @@ def choose_split(view: View, prefix: str = "") -> RunSpec:
 
 def choose_embedder(view: View, key: str = "embedder", disabled: bool = False) -> tuple[str | None, str | None]:
     """An embedder's name, or else the key of a stored embedding."""
-    has_map = find_features(view.name) is not None
+    has_map = usable_features(view.name) is not None
     titles = {name: e.title + " (needs a map)" * (e.needs_map and not has_map) for name, e in embedders().items()}
     for own in stored_for(view.name):
         titles[_OWN + own["fingerprint"]] = (

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from obsr_core.datasets.catalogue import TASK_TITLES
+from obsr_core.datasets.catalogue import TASK_TITLES, TRIP_TASKS
 from obsr_core.models.registry import models_for
 from obsr_core.runs import reading, store, tables
 from obsr_core.runs.spec import RunSpec
@@ -28,10 +28,11 @@ def label(run: Run) -> str:
 
 def choose_run(view: View) -> Run | None:
     """The run in the URL, or else the newest at this resolution. With none, offer to make one."""
-    runs = {run.id: run for run in view.runs}
-    fitting = [run for run in view.runs if run["resolution"] == view.resolution and view.city in (None, run["city"])]
+    runs = {run.id: run for run in view.runs if (run["task"] in TRIP_TASKS) == view.shows_trips}
+    here = [run for run in runs.values() if view.city is None or run["city"] in (None, view.city)]
+    fitting = [run for run in here if run["resolution"] == view.resolution]
     if not fitting and address.get("run") not in runs:
-        others = sorted({run["resolution"] for run in view.runs} - {view.resolution})
+        others = sorted({run["resolution"] for run in here})
         elsewhere = f" There are runs at resolution {', '.join(map(str, others))}." if others else ""
         st.info(f"No run at resolution {view.resolution} yet.{elsewhere} Start one here, or choose in the sidebar.")
         if view.stored:
@@ -49,7 +50,21 @@ def choose_run(view: View) -> Run | None:
         label_visibility="collapsed",
     )
     address.put(run=chosen)
+    _caveats(view, runs[chosen])
     return runs[chosen]
+
+
+def _caveats(view: View, run: Run) -> None:
+    if view.stored and not view.of_run(run).stored:
+        st.warning("This run was made on other data than this workspace now has under that name.")
+    if view.city and not run["city"]:
+        metric, own = names.headline(run["task"]), run["by_city"].get(view.city)
+        alone = (
+            f" In {view.city} alone, {names.title(metric)} is {names.written(metric, own[metric], run['unit'])}."
+            if own
+            else ""
+        )
+        st.info(escape_markdown(f"These scores cover all cities.{alone}"))
 
 
 def rivals_of(run: Run, view: View) -> dict[str, Run]:

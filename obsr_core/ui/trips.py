@@ -92,9 +92,7 @@ def choose_trip(run: Run, journeys: Journeys) -> int:
 
 
 def _track(view: View, run: Run, trip: str) -> np.ndarray | None:
-    """Only the data that the run was made on has its trips' fixes."""
-    same = view.stored and view.stored.fingerprint == run["fingerprints"]["data"]
-    return memo.trip_track(view.dataset, trip) if same else None
+    return memo.trip_track(view.dataset, trip) if view.of_run(run).stored else None
 
 
 def _step_in_words(trip: Continuation, step: int, directions: Sequence[str]) -> str:

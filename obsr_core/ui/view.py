@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -61,6 +61,17 @@ class View:
     def has_trips(self) -> bool:
         return self.stored.has_trips if self.stored else any(run["task"] in TRIP_TASKS for run in self.runs)
 
+    @property
+    def shows_trips(self) -> bool:
+        """The linked run decides, since its dataset's name may since have gone to another kind of data."""
+        linked = (run["task"] in TRIP_TASKS for run in self.runs if run.id == address.get("run"))
+        return next(linked, self.has_trips)
+
+    def of_run(self, run: Run) -> View:
+        """Without the dataset, unless it is the very data that the run was made on."""
+        same = self.stored and self.stored.fingerprint == run["fingerprints"]["data"]
+        return self if same else replace(self, stored=None)
+
 
 def dataset_title(name: str) -> str:
     return CATALOGUE[name].title if name in CATALOGUE else name
@@ -95,7 +106,7 @@ def _follow_link(runs: list[Run], names: list[str]) -> list[str]:
     """A run in the URL settles the dataset and resolution. Returns what to say about parts that lead nowhere."""
     lost, wanted = [], address.get("run")
     if run := next((run for run in runs if run.id == wanted), None):
-        address.put(dataset=run["dataset"], resolution=run["resolution"])
+        address.put(dataset=run["dataset"], resolution=run["resolution"], city=run["city"] or address.get("city"))
     elif wanted:
         lost.append(f"The run {wanted[:40]} is not in this workspace. Ask for it as a bundle, on the Leaderboard page.")
         address.put(**dict.fromkeys(address.OF_A_RUN))

@@ -30,4 +30,4 @@ def import_rows(folder, rows, name="mine", **options):
 
 def scores(set_name):
     questions = sets.open_set(set_name).accepted()
-    return {e.title: results.summary(e, questions) for e in evaluations.list_evaluations(set_name)[0]}
+    return {e.record["name"]: results.summary(e, questions) for e in evaluations.list_evaluations(set_name)[0]}

@@ -63,6 +63,13 @@ def test_a_run_resumes_where_it_stopped_even_after_a_torn_line(quiz, endpoint):
     assert (len(endpoint.requests), scores(quiz)["m"]["questions"]) == (8, 12)
 
 
+def test_a_question_that_is_refused_does_not_hold_up_the_rest(quiz, endpoint):
+    endpoint.reply = lambda body: (413, "") if "tower 3?" in prompt_of(body) else "north"
+    with pytest.raises(ObsrError, match="1 of 12 questions were refused"):
+        ask(quiz, endpoint, concurrency=1)
+    assert scores(quiz)["m"]["questions"] == 11
+
+
 def test_concurrency_is_used_and_bounded(quiz, endpoint):
     together, slots = threading.Barrier(3, timeout=60), threading.Semaphore(3)
 
@@ -94,7 +101,7 @@ def test_imported_replies_are_joined_by_id_and_an_unread_one_is_wrong(quiz, tmp_
     rows = [{"id": "q3", "reply": "Hmm."}, {"id": "q0", "reply": "Answer: A"}, {"id": "q1", "reply": "A"}]
     (file := tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, rows)))
     evaluations.import_replies(quiz, file, "theirs")
-    found = scores(quiz)["theirs (imported)"]
+    found = scores(quiz)["theirs"]
     assert [found[key] for key in ("questions", "of", "accuracy", "unread", "chance")] == [3, 12, 1 / 3, 1 / 3, 0.25]
     assert found["interval"] == pytest.approx(list(binomtest(1, 3).proportion_ci(method="wilson")), abs=1e-6)
     for wrong, cause in (({"id": "q99", "reply": "A"}, "not in quiz"), (rows[0], "twice")):
@@ -128,7 +135,11 @@ def test_correlations_and_difficulty(quiz):
 
 
 def test_drafts_are_marked_and_count_only_once_accepted(quiz, endpoint):
-    written = {"question": "What is behind <view2>?", "options": ["park", "road", "shop", "sea"], "answer": "B"}
+    written = {
+        "question": "What is behind <view2>?",
+        "options": ["A. park", "B. road", "C. shop", "D. sea"],
+        "answer": "B",
+    }
     script = iter(
         [
             f"Sure:\n```json\n{json.dumps(written)}\n```",

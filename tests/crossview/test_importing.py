@@ -81,7 +81,7 @@ def test_each_fault_is_reported_by_question_and_the_rest_is_kept(tmp_path):
         "lies outside": row(3, images=[str(tmp_path / "outside.png")]),
         "link.png lies outside": row(4, images=["link.png"]),
         "'C' is not among": row(5, answer="C"),
-        "'1' is not among": row(6, answer=1),
+        "from 0 or from 1": row(6, options=["1", "2"], answer=1),
         "is no image": row(7, images=["set.jsonl"]),
         "no image for": row(8, question="In <view3>?"),
         "id is repeated": row(0),
@@ -149,3 +149,17 @@ def test_a_title_above_a_tsv_is_passed_over_and_other_separators_are_named(tmp_p
     assert (only().options, only().answer) == (("x", "y"), "B")
     with pytest.raises(ObsrError, match="no tabs"):
         importing.import_set("other", str(write_rows(tmp_path, [text.replace("\t", ";")], "set.tsv")))
+
+
+def test_inline_labels_inside_an_option_are_told_apart_by_lines_or_refused():
+    lines = ["Which route?", "A. From A to B.", "B. From B to A.", "Answer with the letter."]
+    assert split_inline_options("\n".join(lines)) == ("Which route?", ("From A to B.", "From B to A."))
+    with pytest.raises(ValueError, match="label B twice"):
+        split_inline_options("Which route? A. To B. B. Stay")
+
+
+def test_a_nested_file_finds_its_images_and_odd_text_costs_at_most_its_row(tmp_path):
+    (tmp_path / "bench").mkdir()
+    write_rows(tmp_path / "bench/part", [row(1, question="Cut \ud83d"), row(2, images=["_-" * 500])])
+    assert "is missing" in importing.import_set("mine", str(tmp_path / "bench"))["problems"][0]["problem"]
+    assert (only().text, colours(only())) == ("Cut ?", RED_THEN_BLUE)

@@ -34,6 +34,15 @@ OPTIONS = ["left", "front left", "A tall tower", "None"]
         ("The answer is a tall tower.", "C"),
         ("None", "D"),
         ("It is on the left. This is because none is nearer.", "A"),
+        ("Answer: B\nThis answer is based on the left side.", "B"),
+        ("Answer: B. If it is C, the tower would be hidden.", "B"),
+        ("A is unlikely, so B.", "B"),
+        ("B can be ruled out, so C.", "C"),
+        ('```json\n{"answer": "B"}\n```', "B"),
+        ("The answer is 'B'.", "B"),
+        ("The answer is B, I think.", "B"),
+        ("The answer is A based on view 2.", "A"),
+        ("I can't tell from the images you sent whether it moved left", None),
         ("A tall building.", None),
         ("The answer is a building.", None),
         ("I cannot tell.", None),
@@ -53,6 +62,20 @@ OPTIONS = ["left", "front left", "A tall tower", "None"]
 )
 def test_a_reply_is_read_by_the_rules(reply, letter):
     assert read_letter(reply, OPTIONS) == letter
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "letter"),
+    [
+        ("There is no way to tell.", ["Yes", "No"], None),
+        ("No, it is hidden.", ["Yes", "No"], "B"),
+        ("Looking at view 2, there are three.", ["2", "3"], None),
+        ("It is in view 2.", ["View 1", "View 2"], "B"),
+        ("All right, let me look.", ["left", "right"], None),
+    ],
+)
+def test_a_stray_word_is_no_answer(reply, options, letter):
+    assert read_letter(reply, options) == letter
 
 
 def test_a_number_is_not_found_inside_another():

@@ -129,3 +129,17 @@ def test_a_runs_trips_add_up_to_its_scores(town):
     step = worst.first_miss
     assert worst.move_to(worst.prediction[step - 1], step) == worst.probabilities[step - 1].argmax()
     assert worst.move_to(worst.truth[step - 1], step) not in (None, worst.probabilities[step - 1].argmax())
+
+
+def test_a_newer_run_on_other_data_does_not_push_ours_off_the_leaderboard(town):
+    ours = ridge()
+    obsr.import_dataset("town", towns.sales(seed=1), target="price", replace=True)
+    ridge()
+    obsr.import_dataset("town", towns.sales(), target="price", replace=True)
+    assert obsr.leaderboard()["mean"].tolist() == [ours["rmse"]]
+
+
+def test_a_record_that_lacks_a_key_counts_as_damaged(town):
+    record = town / "runs" / ridge()["id"] / "run.json"
+    record.write_text(record.read_text().replace('"method_version"', '"other"'))
+    assert "is damaged" in store.list_runs()[1][0]

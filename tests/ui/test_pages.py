@@ -162,3 +162,25 @@ def test_only_local_users_name_endpoints_and_review_questions(monkeypatch, host,
     for reject in (button for button in app.button if button.label == "Reject"):
         reject.click().run()
     assert (sets.open_set(sets.BUILT_IN).questions[0].state == "rejected") == allowed
+
+
+def test_scores_are_never_shown_under_the_wrong_city():
+    sales = towns.sales().assign(city=lambda frame: frame["category"].map({"flat": "North", "house": "South"}))
+    obsr.import_dataset("two", sales, target="price")
+    obsr.run("two", model="mean")
+    assert "These scores cover all cities. In North alone" in said(opened("Predictions", dataset="two", city="North"))
+    south = obsr.run("two", model="mean", city="South")["id"]
+    assert opened("Predictions", run=south, city="North").main.header[0].value.endswith("South")
+
+
+def test_a_run_on_data_that_was_replaced_by_another_kind_is_drawn_with_a_warning(town):
+    run = obsr.run("town", model="mean")["id"]
+    obsr.import_dataset("town", towns.rides(), id="trip", replace=True)
+    assert "made on other data" in said(opened("Predictions", run=run, cell=obsr.get_predictions(run)["id"][0]))
+    assert "No run at resolution 9" in said(opened("Trajectories", dataset="town"))
+
+
+def test_damaged_map_features_do_not_block_the_map_or_their_repair(town):
+    (town / "features/town/features.json").write_text("{")
+    assert not opened("Explore", dataset="town").error
+    assert not opened("Data", dataset="town", tab="Map features").error

@@ -15,6 +15,7 @@ from obsr_core.crossview import evaluations, results, sets
 from obsr_core.crossview.evaluations import FAILURE_MODES, Evaluation
 from obsr_core.ui import address, widgets
 from obsr_core.ui.citycube import asking
+from obsr_core.ui.view import is_local
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.charts import figure, plain, with_diagonal
 from obsr_core.viz.colours import BLUE, GREY, SERIES, css
@@ -61,6 +62,9 @@ def accuracies(stored: sets.QuestionSet) -> None:
             "Circular counts a question only if every rotation of its options is right."
         )
         widgets.chart(_accuracy_chart(sorted(summaries, key=lambda s: -s["accuracy"]), f"by_{by}"), "accuracy")
+        if len(summaries) > len(SERIES):
+            st.caption(f"The chart shows the best {len(SERIES)} of {len(summaries)}.")
+        table = table.assign(Set=stored.name + " (generated questions)" * stored.generated)
         widgets.table_downloads(table, f"{stored.name}_results")
     st.subheader("Published in the CityCube paper", anchor=False)
     st.caption("Percent right on the paper's own questions. They cannot be ranked with scores on another set.")
@@ -122,6 +126,7 @@ def mistakes(stored: sets.QuestionSet) -> None:
             FAILURE_MODES,
             default=tags.get(question.key),
             key=key,
+            disabled=not is_local(),
             on_change=lambda: evaluation.tag(question, st.session_state[key]),
         )
         st.caption("Tagged so far: " + (", ".join(f"{mode} {count}" for mode, count in counts.most_common()) or "none"))

@@ -79,12 +79,13 @@ def _editor(stored: sets.QuestionSet, question: Question) -> None:
     asking.show(question, with_answer=True)
     with st.form(f"review-{question.key}"):
         text = st.text_area("Question", question.text)
-        lines = st.text_area("Options, one a line", "\n".join(question.options)).splitlines()
+        shown = "\n".join(" ".join(option.split()) for option in question.options)
+        typed = st.text_area("Options, one a line", shown)
         answer = st.text_input("The right letter", question.answer or "", max_chars=1, width=150).upper() or None
         with st.container(horizontal=True):
             accept, reject = st.form_submit_button("Accept", type="primary"), st.form_submit_button("Reject")
     if accept:
-        options = tuple(line.strip() for line in lines if line.strip())
+        options = question.options if typed == shown else tuple(filter(None, map(str.strip, typed.splitlines())))
         curation.review(stored.name, question.id, ACCEPTED, text=text, options=options, answer=answer)
     elif reject:
         curation.review(stored.name, question.id, REJECTED)
