@@ -93,6 +93,9 @@ def features(path: Path, cells: int) -> Path:
     keys, values = np.array(tags)[random.choice(len(tags), count, p=weights / weights.sum())].T
     shapes = pa.array(shapely.to_wkb(shapely.box(lon, lat, lon + 0.0002, lat + 0.0002)))
     pq.write_table(
-        pa.table({"tags": pa.MapArray.from_arrays(np.arange(count + 1), keys, values), "geometry": shapes}), path
+        pa.table(
+            {"tags": pa.MapArray.from_arrays(np.arange(count + 1), keys.tolist(), values.tolist()), "geometry": shapes}
+        ),
+        path,
     )
     return path
