@@ -33,7 +33,8 @@ def test_an_embedder_can_be_registered_by_entry_point(tmp_path, monkeypatch, req
     request.addfinalizer(embedders.cache_clear)
     run = obsr.run("brussels_airbnb", embedder="centre", model="ridge")
     assert (run["embedder"], run["dimensions"]) == ("centre", 1)
-    assert run["r2"] > 0
+    as_object = sys.modules["my_package"].DistanceToCentre()
+    assert run["rmse"] == pytest.approx(obsr.run("brussels_airbnb", embedder=as_object, model="ridge")["rmse"])
     del sys.modules["my_package"]
 
 

@@ -174,6 +174,5 @@ def spread_text(metric: str, values: pd.Series) -> str:
     """Mean ± standard deviation."""
     if values.isna().any():
         return "undefined"
-    return names.written(metric, values.mean()) + (
-        f" ± {names.written(metric, values.std())}" if len(values) > 1 else ""
-    )
+    mean, deviation = (names.written(metric, value, like=values.mean()) for value in (values.mean(), values.std()))
+    return f"{mean} ± {deviation}" if len(values) > 1 else mean

@@ -27,7 +27,10 @@ def meaning(metric: str) -> str:
 
 def glossary(task: str) -> dict[str, str]:
     """The abbreviations of a task's metrics, spelled out."""
-    return {short: long for name, (short, long) in _TITLES.items() if (name in _OF_PATHS) == (task == "hmp")}
+    absent = ("mape", "smape") if task in INTENSITY_TASKS else ()
+    return dict(
+        titles for name, titles in _TITLES.items() if (name in _OF_PATHS) == (task == "hmp") and name not in absent
+    )
 
 
 def higher_is_better(metric: str) -> bool:
@@ -45,14 +48,17 @@ def main_metrics(task: str) -> list[str]:
     return list(dict.fromkeys([headline(task), "rmse", "mae", "r2", *(() if task in INTENSITY_TASKS else ("mape",))]))
 
 
-def number(value: float) -> str:
-    """Whole numbers from 100 up, else three significant digits."""
-    if abs(value) >= 1e9:
+def number(value: float, like: float | None = None) -> str:
+    """Whole numbers from 100 up, else three significant digits; or with as many decimals as `like` gets."""
+    size = abs(like or value)
+    if size >= 1e9:
         return f"{value:.3g}"
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
+    if like and size >= 1e-4:
+        return f"{value:,.{max(0, 2 - int(f'{size:.2e}'.partition('e')[2]))}f}"
+    return f"{value:,.0f}" if size >= 99.95 else f"{value:.3g}"
 
 
-def written(metric: str, value: float | None, unit: str = "") -> str:
+def written(metric: str, value: float | None, unit: str = "", like: float | None = None) -> str:
     if value is None:
         return "undefined"
     if metric.startswith("accuracy"):
@@ -61,4 +67,4 @@ def written(metric: str, value: float | None, unit: str = "") -> str:
         return f"{value:.1f}%"
     if metric == "r2":
         return f"{value:z.3f}"
-    return f"{number(value)} {'m' if '@' in metric else '' if metric == 'mse' else unit}".strip()
+    return f"{number(value, like)} {'m' if '@' in metric else '' if metric == 'mse' else unit}".strip()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 import streamlit as st
@@ -55,6 +56,12 @@ def choice(
     return value
 
 
+def several(label: str, name: str, options: Sequence[str], most: int, **settings: Any) -> list[str]:
+    values = [value for value in dict.fromkeys((get(name) or "").split(",")) if value in options][:most]
+    _mirror(st.multiselect, label, name, values, options=options, max_selections=most, **settings)
+    return values
+
+
 def whole_number(label: str, name: str, default: int | None, least: int, most: int, **settings: Any) -> int | None:
     text = get(name) or ""
     value = int(text) if text.isdecimal() and len(text) < 12 and least <= int(text) <= most else default
@@ -72,6 +79,18 @@ def _mirror(
     key: str | None = None,
     **settings: Any,
 ) -> None:
-    key = key or name
+    def changed() -> None:
+        value = st.session_state[key]
+        put(**dict.fromkeys(clears) | {name: (",".join(value) or None) if isinstance(value, list) else value})
+
+    key = _key_for(key or name, shown)
     st.session_state[key] = shown
-    widget(label, key=key, on_change=lambda: put(**dict.fromkeys(clears) | {name: st.session_state[key]}), **settings)
+    widget(label, key=key, on_change=changed, **settings)
+
+
+def _key_for(stem: str, shown: object) -> str:
+    """A widget that the URL overrules becomes a new one. Else its old value, still in flight, passes for a choice."""
+    keys = st.session_state.setdefault("widget_keys", {})
+    if st.session_state.get(keys.setdefault(stem, stem), shown) != shown:
+        keys[stem] = f"{stem}-{uuid4().hex}"
+    return keys[stem]

@@ -27,8 +27,9 @@ def _own() -> set[str]:
 
 
 def start(title: str, function: Callable[..., Any], **arguments: Any) -> None:
-    address.put(job=queue.submit(title, function, **arguments))
+    _own().add(job_id := queue.submit(title, function, **arguments))
     st.session_state.pop("ended_job", None)
+    address.put(job=job_id)
     st.rerun()
 
 
@@ -40,24 +41,31 @@ def _run_of(job: queue.Job) -> Run | None:
     return find_run(job.result["run"]) if job.result and "run" in job.result else None
 
 
+def _showing(job: queue.Job, page: str) -> dict[str, str]:
+    """URL parameters that put a job's result on show, unless the user has moved on."""
+    current, result = st.query_params.to_dict(), job.result or {}
+    if run := _run_of(job):
+        awaited = current.get("dataset") == run["dataset"] and PAGES[page] in (PAGES["Home"], result_page(run))
+        return at_run(run) if awaited else current
+    if result.get("embedding") and page == "Embeddings":
+        return current | {"embedder": f"own:{result['embedding']}"}
+    if "kind" in result and page == "Data":
+        return address.on_dataset(result["name"], tab=current.get("tab"))
+    return current
+
+
 def take_in_results(page: str) -> None:
-    """Before anything is drawn: put a run that has just ended on show, unless the user has moved on."""
+    """Before anything is drawn. A rerun can cut this short or bring an older URL, so a job goes in one last write."""
     for job_id in sorted(own := _own()):
         if (job := queue.load_job(job_id)) and job.active:
             continue
-        own.discard(job_id)
-        if address.get("job") == job_id:
-            address.put(job=None)
         st.session_state["ended_job"] = job
-        if job and (run := _run_of(job)) and address.get("dataset") == run["dataset"]:
-            if page == "Home":
-                st.switch_page(result_page(run), query_params=at_run(run))
-            if PAGES[page] == result_page(run):
-                st.query_params.from_dict(at_run(run))
-        elif job and job.result and job.result.get("embedding") and page == "Embeddings":
-            address.put(embedder=f"own:{job.result['embedding']}")
-        elif job and job.result and "kind" in job.result and page == "Data":
-            st.query_params.from_dict(address.on_dataset(job.result["name"], tab=address.get("tab")))
+        wanted = _showing(job, page) if job else st.query_params.to_dict()
+        wanted = {name: value for name, value in wanted.items() if (name, value) != ("job", job_id)}
+        if page == "Home" and job and (run := _run_of(job)) and wanted.get("run") == run.id:
+            st.switch_page(result_page(run), query_params=wanted)
+        st.query_params.from_dict(wanted)
+        own.discard(job_id)
 
 
 def panel(page: str) -> None:

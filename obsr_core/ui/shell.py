@@ -24,7 +24,7 @@ _STYLE = """<style>
 [data-testid="stSidebarHeader"], [data-testid="stSidebarHeader"] > * { pointer-events: none; }
 [data-testid="stSidebarHeader"] button { pointer-events: auto; }
 [data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: 0.6rem; }
-[data-testid="stSidebar"] .st-key-resolution button { padding: 0; min-width: 0; flex: 1; }
+[data-testid="stSidebar"] [class*="st-key-resolution"] button { padding: 0; min-width: 0; flex: 1; }
 [data-testid="stMetricValue"] { font-size: 1.55rem; }
 [data-testid="stDeckGlJsonChart"] { background: #8490a01c; border-radius: 0.5rem; }
 h2 { padding: 0 0 0.9rem !important; }

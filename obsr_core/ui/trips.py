@@ -26,17 +26,15 @@ _MAP_SHARE = 0.62
 
 def choose_rivals(run: Run, view: View) -> list[Run]:
     others = scores.rivals_of(run, view)
-    st.session_state["versus"] = [key for key in (address.get("versus") or "").split(",") if key in others][:3]
-    chosen = st.multiselect(
+    chosen = address.several(
         "Compare with",
+        "versus",
         list(others),
-        key="versus",
+        len(trip_maps.RUN_COLOURS) - 1,
         format_func=lambda key: f"{reading.short_title(others[key])} · {key[:6]}",
-        max_selections=len(trip_maps.RUN_COLOURS) - 1,
         placeholder="Compare with other runs" if others else "Other runs on this split can be compared",
         disabled=not others,
         label_visibility="collapsed",
-        on_change=lambda: address.put(versus=",".join(st.session_state["versus"]) or None),
     )
     return [others[key] for key in chosen]
 

@@ -118,6 +118,18 @@ def on_a_cell(element):
     return {"x": int(x) - 1, "y": int(y) - 1}
 
 
+def click_cell(element):
+    """deck.gl takes a slow click for a press, and a busy machine makes clicks slow."""
+    position = on_a_cell(element)
+    for _ in range(10):
+        element.click(position=position)
+        element.page.wait_for_timeout(1000)
+        settle(element.page)
+        if "cell" in in_url(element.page):
+            return
+    raise AssertionError("No click selected a cell.")
+
+
 def click_row(page, row):
     """Tables are drawn on a canvas, so rows are found by their height."""
     canvas = page.get_by_test_id("stDataFrame").first

@@ -21,11 +21,11 @@ def views():
     cells = obsr.run("chicago_shootings", model="best")["id"]
     obsr.sweep(["chicago_shootings"], embedders=["count", "contextual", "hex2vec", "location"], seeds=range(3))
     return [
-        ("trajectories", f"trajectories?run={trips}&versus={rival}&trip={trip}", 1000, "light"),
+        ("trajectories", f"trajectories?run={trips}&versus={rival}&trip={trip}", 1050, "light"),
         ("predictions", f"predictions?run={cells}", 900, "light"),
         ("explore", "explore?dataset=king_county&resolution=8", 900, "dark"),
         ("embeddings", "embeddings?dataset=chicago_simulated_trips&embedder=contextual", 900, "dark"),
-        ("leaderboard", "leaderboard?dataset=chicago_shootings", 900, "light"),
+        ("leaderboard", "leaderboard?dataset=chicago_shootings", 700, "light"),
     ]
 
 

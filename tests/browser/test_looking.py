@@ -8,7 +8,19 @@ from obsr_core.runs import store
 from obsr_core.runs.journeys import Journeys
 from obsr_core.viz.colours import ORANGE
 from tests import towns
-from tests.browser.driving import choose, click_row, coloured, in_url, maps, new_page, on_a_cell, press, settle, visit
+from tests.browser.driving import (
+    choose,
+    click_cell,
+    click_row,
+    coloured,
+    in_url,
+    maps,
+    new_page,
+    on_a_cell,
+    press,
+    settle,
+    visit,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -51,7 +63,7 @@ def test_pick_a_trip_step_through_it_share_it_and_export_it(browser, page, addre
 def test_a_click_on_the_map_of_errors_lists_the_trips_there(page, address):
     run = obsr.run("rides", model="random")["id"]
     visit(page, f"{address}/trajectories?run={run}&tab=Where+it+fails")
-    maps(page).click(position=on_a_cell(maps(page)))
+    click_cell(maps(page))
     expect(page.get_by_text("Trips predicted from cell")).to_be_visible()
     cell = in_url(page)["cell"]
     click_row(page, 0)
@@ -63,7 +75,7 @@ def test_a_cell_and_its_dot_in_the_scatter_lead_to_its_details(page, address):
     run = obsr.run("town", model="ridge")["id"]
     truth = obsr.get_predictions(run).set_index("id")["truth"]
     visit(page, f"{address}/predictions?run={run}&tab=Truth")
-    maps(page).click(position=on_a_cell(maps(page)))
+    click_cell(maps(page))
     expect(page.get_by_text("Main map features")).to_be_visible()
     expect(page.get_by_test_id("stMetric").filter(has_text="Truth")).to_contain_text(
         f"{truth[in_url(page)['cell']]:.0f}"

@@ -3,6 +3,7 @@ import shlex
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -143,3 +144,17 @@ def test_a_record_that_lacks_a_key_counts_as_damaged(town):
     record = town / "runs" / ridge()["id"] / "run.json"
     record.write_text(record.read_text().replace('"method_version"', '"other"'))
     assert "is damaged" in store.list_runs()[1][0]
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "text"),
+    [
+        ("mae", [0.079, 0.081], "0.0800 ± 0.0014"),
+        ("rmse", [55, 59], "57.0 ± 2.8"),
+        ("rmse", [1000, 1002], "1,001 ± 1"),
+        ("accuracy@1", [0.7, 0.72], "71.0% ± 1.4%"),
+        ("rmse", [57.26], "57.3"),
+    ],
+)
+def test_a_deviation_has_the_decimals_of_its_mean(metric, values, text):
+    assert leaderboard.spread_text(metric, pd.Series(values)) == text
