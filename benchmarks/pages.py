@@ -52,13 +52,19 @@ def clicks(page: Any, role: str, names: list[str]) -> list[tuple[float, float]]:
     return [waited(page, page.get_by_role(role, name=name, exact=True).first.click) for name in names]
 
 
+def cold_start() -> tuple[float, float]:
+    """Seconds until a new server listens, and from opening it in a new browser to the first map."""
+    with tempfile.TemporaryDirectory() as home, chromium() as browser:
+        page, start = new_page(browser), perf_counter()
+        with serving(home) as address:
+            opened = perf_counter()
+            page.goto(address)
+            page.wait_for_selector("[data-testid=stDeckGlJsonChart] canvas")
+            page.evaluate(_IDLE)
+            return opened - start, perf_counter() - opened
+
+
 def built_in(page: Any, address: str) -> None:
-    start = perf_counter()
-    page.goto(address)
-    page.wait_for_selector("[data-testid=stDeckGlJsonChart] canvas")
-    page.evaluate(_IDLE)
-    print(f"| First map, on a cold server and browser | | {perf_counter() - start:.2f} |")
-    settle(page)
     for name in obsr.list_datasets().query("built_in")["name"]:
         visit(page, f"{address}/?dataset={name}")
         start = perf_counter()
@@ -66,9 +72,11 @@ def built_in(page: Any, address: str) -> None:
         page.wait_for_url("**run=*")
         print(f"| One click to a result, `{name}` | {perf_counter() - start:.1f} | |", flush=True)
     visit(page, f"{address}/?dataset=king_county")
-    report("Page change, King County", clicks(page, "link", ["Explore", "Splits", "Predictions", "Leaderboard"] * 2))
+    for name in ("Explore", "Splits", "Predictions", "Leaderboard"):
+        report(f"King County: {name}, first visit", clicks(page, "link", [name]))
+    report("King County: later visits", clicks(page, "link", ["Explore", "Splits", "Predictions", "Leaderboard"] * 2))
     clicks(page, "link", ["Explore"])
-    report("Resolution change, King County", clicks(page, "radio", ["8", "10", "9"] * 2))
+    report("King County: resolution change", clicks(page, "radio", ["8", "10", "9"] * 2))
 
 
 def chicago(page: Any, address: str) -> None:
@@ -94,6 +102,7 @@ def in_browser(home: Path, *tours: Callable[[Any, str], None]) -> None:
 
 def main(data: Path, large: Path | None = None) -> None:
     print("| Action | Server s, median (worst) | Drawn s, median (worst) |\n|---|---|---|")
+    report("Cold start: until it listens, then until the first map", [cold_start() for _ in range(5)])
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["OBSR_HOME"] = scratch
         obsr.import_dataset("chicago_crime", data / "chicago_crime")

@@ -33,6 +33,5 @@ def serve(
     desktop = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
     settings = {"address": host, "port": port, "headless": not (browser and desktop), "maxUploadSize": limits.UPLOAD_MB}
     flags = [f"--server.{name}={value}" for name, value in settings.items() if value is not None]
-    os.execv(
-        sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", str(workspace.bundle() / "app.py"), *flags]
-    )
+    script = str(workspace.bundle() / "app.py")
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "obsr_core.ui.server", "run", script, *flags])

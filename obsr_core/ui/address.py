@@ -80,12 +80,12 @@ def _mirror(
     **settings: Any,
 ) -> None:
     def changed() -> None:
-        value = st.session_state[key]
+        value = st.session_state[current]
         put(**dict.fromkeys(clears) | {name: (",".join(value) or None) if isinstance(value, list) else value})
 
-    key = _key_for(key or name, shown)
-    st.session_state[key] = shown
-    widget(label, key=key, on_change=changed, **settings)
+    current = _key_for(key or name, shown)
+    st.session_state[current] = shown
+    widget(label, key=current, on_change=changed, **settings)
 
 
 def _key_for(stem: str, shown: object) -> str:
