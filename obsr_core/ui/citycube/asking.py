@@ -13,26 +13,30 @@ from obsr_core.ui import address
 from obsr_core.viz.boards import escape_markdown
 
 _ALL = "All"
-_VIEWS_IN_A_ROW = {1: 2, 2: 2, 4: 2}
+_VIEWS_IN_A_ROW = {1: 2, 2: 2, 4: 4}
 
 
-def show(question: Question, with_answer: bool) -> None:
+def _views(question: Question) -> None:
     across = _VIEWS_IN_A_ROW.get(len(question.images), 3)
     for start in range(0, len(question.images), across):
         for number, (side, name) in enumerate(
             zip(st.columns(across), question.images[start:], strict=False), start + 1
         ):
             side.image(sets.image_path(name), f"view{number}", width="stretch")
+
+
+def show(question: Question) -> None:
+    """The text comes first, since many views fill a screen."""
     st.markdown(f"**{escape_markdown(question.text)}**")
-    if with_answer:
-        lines = [
-            f"{letter}\\. {escape_markdown(option)}" + " :green-badge[right]" * (letter == question.answer)
-            for letter, option in zip(question.letters, question.options, strict=True)
-        ]
-        st.markdown("  \n".join(lines))
-        labels = [question.reasoning, question.category, question.task, question.dynamic, question.perspective]
-        labels += [question.frame, f"{question.side} side", question.origin]
-        st.caption(escape_markdown(" · ".join(filter(None, labels))))
+    lines = [
+        f"{letter}\\. {escape_markdown(option)}" + " :green-badge[correct]" * (letter == question.answer)
+        for letter, option in zip(question.letters, question.options, strict=True)
+    ]
+    st.markdown("  \n".join(lines))
+    _views(question)
+    labels = [question.reasoning, question.category, question.task, question.dynamic, question.perspective]
+    labels += [question.frame, f"{question.side} side", question.origin]
+    st.caption(escape_markdown(" · ".join(filter(None, labels))))
 
 
 def choose(questions: Sequence[Question], label: str = "Question") -> Question:
@@ -55,7 +59,7 @@ def browse(stored: sets.QuestionSet) -> None:
             wanted = address.choice(st.selectbox, label, f"in_{field}", [_ALL, *values])
             questions = [question for question in questions if wanted in (_ALL, getattr(question, field))]
         question = choose(questions, f"Question, of {len(questions):,}")
-    show(question, with_answer=True)
+    show(question)
 
 
 def quiz(stored: sets.QuestionSet) -> None:
@@ -78,8 +82,9 @@ def quiz(stored: sets.QuestionSet) -> None:
     st.caption(progress)
     # Each person has an order of their own, so that those who stop early cover different questions.
     question = min(left, key=lambda question: workspace.fingerprint(name, question.key))
-    show(question, with_answer=False)
+    st.markdown(f"**{escape_markdown(question.text)}**")
     with st.container(horizontal=True, key="quiz-options"):
         for letter, option in zip(question.letters, question.options, strict=True):
             label, reply = f"{letter}\\. {escape_markdown(option)}", [(question, 0, letter)]
             st.button(label, key=f"quiz-{question.key}-{letter}", on_click=evaluation.add, args=[reply])
+    _views(question)

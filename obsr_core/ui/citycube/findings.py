@@ -130,4 +130,4 @@ def mistakes(stored: sets.QuestionSet) -> None:
             on_change=lambda: evaluation.tag(question, st.session_state[key]),
         )
         st.caption("Tagged so far: " + (", ".join(f"{mode} {count}" for mode, count in counts.most_common()) or "none"))
-    asking.show(question, with_answer=True)
+    asking.show(question)

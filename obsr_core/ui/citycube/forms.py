@@ -76,7 +76,7 @@ def last_report() -> None:
 
 
 def _editor(stored: sets.QuestionSet, question: Question) -> None:
-    asking.show(question, with_answer=True)
+    asking.show(question)
     with st.form(f"review-{question.key}"):
         text = st.text_area("Question", question.text)
         shown = "\n".join(" ".join(option.split()) for option in question.options)
@@ -100,11 +100,16 @@ def curate(stored: sets.QuestionSet, model: Model | None) -> None:
     draft_side, filter_side = st.columns(2, border=True)
     with draft_side:
         count = st.number_input("Questions to draft with the sidebar's model", 1, curation.MOST_DRAFTS, 10)
-        if st.button("Draft", disabled=model is None or model.name == "random") and model:
+        writes = model is not None and model.name != "random"
+        if st.button("Draft", disabled=not writes) and model:
             jobs.start(
                 f"Drafts by {model.name}", curation.draft, set_name=stored.name, model=asdict(model), count=count
             )
-        st.caption("They are marked as model-written, and count only once they are accepted.")
+        st.caption(
+            "They are marked as model-written, and count only once they are accepted."
+            if writes
+            else "Choose an endpoint, or a model on this machine, in the sidebar first."
+        )
     with filter_side:
         names = st.text_input(
             "Models for the blind filter, with commas", help="They are asked where the sidebar's model is."
@@ -127,7 +132,7 @@ def curate(stored: sets.QuestionSet, model: Model | None) -> None:
     if question:
         _editor(stored, question)
     else:
-        st.info("No question is in this queue.")
+        st.info("No question is in this queue." + " Draft some above, or edit those under Accepted." * (state == DRAFT))
 
 
 def imports(stored: sets.QuestionSet) -> None:
