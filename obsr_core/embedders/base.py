@@ -41,6 +41,8 @@ class Embedding:
     cells: np.ndarray
     vectors: Matrix
     columns: list[str]
+    # What counting and fitting took, however long ago. Zero for a user's vectors.
+    seconds: float = 0
 
     @property
     def holds_counts(self) -> bool:
@@ -57,12 +59,17 @@ class Embedding:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         vectors = {"vectors": self.vectors} if isinstance(self.vectors, np.ndarray) else to_arrays(self.vectors)
-        return {"cells": self.cells, "columns": np.array(self.columns, str), **vectors}
+        return {
+            "cells": self.cells,
+            "columns": np.array(self.columns, str),
+            "seconds": np.array(self.seconds),
+            **vectors,
+        }
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Embedding:
         vectors = arrays["vectors"] if "vectors" in arrays else from_arrays(arrays)
-        return cls(arrays["cells"], vectors, arrays["columns"].tolist())
+        return cls(arrays["cells"], vectors, arrays["columns"].tolist(), float(arrays["seconds"]))
 
 
 def numbered(prefix: str, count: int) -> list[str]:

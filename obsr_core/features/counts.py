@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from time import perf_counter
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,8 @@ class TagCounts:
     cells: np.ndarray
     tags: list[str]
     matrix: sparse.csr_array
+    # What counting took, however long ago.
+    seconds: float = 0
 
     def of(self, cells: np.ndarray) -> sparse.csr_array:
         return rows_or_zeros(self.matrix, find(self.cells, cells))
@@ -65,8 +68,10 @@ def _touching(shapes: np.ndarray, tree: shapely.STRtree) -> tuple[np.ndarray, np
 def cached_counts(features: MapFeatures, cells: np.ndarray, tag_set: str) -> TagCounts:
     def compute() -> dict[str, np.ndarray]:
         progress.stage("Counting map features")
+        start = perf_counter()
         counts = count_tags(features.batches(), cells, tag_set)
-        return {"tags": np.array(counts.tags, str), **to_arrays(counts.matrix)}
+        seconds = np.array(perf_counter() - start)
+        return {"tags": np.array(counts.tags, str), "seconds": seconds, **to_arrays(counts.matrix)}
 
     arrays = cached("counts", [features.fingerprint, fingerprint(cells), tag_set], compute)
-    return TagCounts(cells, arrays["tags"].tolist(), from_arrays(arrays))
+    return TagCounts(cells, arrays["tags"].tolist(), from_arrays(arrays), float(arrays["seconds"]))

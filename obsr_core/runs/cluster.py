@@ -2,9 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
-from time import perf_counter
 from typing import Any
 
 from obsr_core.cache import METHOD_VERSION
@@ -18,17 +16,14 @@ _CONNECT_S = 10
 _WAIT_FOR_WORKER_S = 60
 
 
-def _embed(source: embedding.Recipe | Embedding) -> tuple[Embedding, float]:
-    start = perf_counter()
-    return source if isinstance(source, Embedding) else source.compute(), round(perf_counter() - start, 3)
+def _embed(source: embedding.Recipe | Embedding) -> Embedding:
+    return source if isinstance(source, Embedding) else source.compute()
 
 
-def _execute(plan: pipeline.Plan, embedded: tuple[Embedding, float] | None, method_version: int) -> pipeline.Result:
+def _execute(plan: pipeline.Plan, embedded: Embedding | None, method_version: int) -> pipeline.Result:
     if method_version != METHOD_VERSION:
         raise ObsrError("A worker has another version of OBSR Explorer. Install the same one everywhere.")
-    if embedded is None:
-        return pipeline.execute(plan, None)
-    return pipeline.execute(replace(plan, seconds=plan.seconds | {"embedding": embedded[1]}), embedded[0])
+    return pipeline.execute(plan, embedded)
 
 
 def _connect(address: str) -> Any:

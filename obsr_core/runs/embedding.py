@@ -3,6 +3,7 @@
 import pkgutil
 from dataclasses import dataclass, replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -74,8 +75,10 @@ class Recipe:
     def compute(self) -> Embedding:
         entry = embedders()[self.embedder]
         progress.stage(f"Fitting {entry.title}")
-        fitted: Fitted = pkgutil.resolve_name(entry.target)(self.area)
-        return Embedding(self.wanted, fitted.transform(self.wanted), fitted.columns)
+        fit, start = pkgutil.resolve_name(entry.target), perf_counter()
+        fitted: Fitted = fit(self.area)
+        vectors = fitted.transform(self.wanted)
+        return Embedding(self.wanted, vectors, fitted.columns, self.area.counts.seconds + perf_counter() - start)
 
 
 def recipe(dataset: Dataset, spec: RunSpec) -> Recipe:

@@ -93,7 +93,12 @@ def predict(lesson: Lesson, model: str) -> Prediction:
 
 def execute(plan: Plan, embedding: Embedding | None) -> Result:
     model, seconds = plan.spec.model or "", dict(plan.seconds)
-    with progress.timed(seconds, "model", f"Training {models_for(plan.problem.setting.task)[model].title}"):
+    entry = models_for(plan.problem.setting.task)[model]
+    if embedding:
+        seconds["embedding"] = round(embedding.seconds, 3)
+    # Imported before the clock starts, so that a sweep's first run does not look slower than the rest.
+    pkgutil.resolve_name(entry.target)
+    with progress.timed(seconds, "model", f"Training {entry.title}"):
         progress.losses([])
         lesson = lesson_for(plan.spec, plan.problem, embedding)
         prediction = predict(lesson, model)

@@ -47,8 +47,8 @@ def carry_out(dataset: Dataset, plan: Plan) -> store.Run:
             return stored
         vectors: Embedding | None = None
         if plan.spec.embedder:
-            with progress.timed(plan.seconds, "embedding", "Embedding the cells"):
-                vectors = embedding.load_embedding(dataset, plan.spec)
+            progress.stage("Embedding the cells")
+            vectors = embedding.load_embedding(dataset, plan.spec)
         result = execute(plan, vectors)
         return store.save_run(result.record, result.predictions)
 

@@ -107,7 +107,8 @@ def ranking(runs: Sequence[Run]) -> None:
                 _start_sweep(missing)
             st.code("\n".join(spec.command() for spec in missing[:_MOST_LISTED]), "bash")
     st.subheader("Every contest", anchor=False)
-    st.dataframe(boards.readable_standings(standings), hide_index=True)
+    # Left to itself, the table clips a name that is much longer than the others in its column.
+    st.dataframe(boards.readable_standings(standings), hide_index=True, column_config={"Metric": {"width": 90}})
     widgets.table_downloads(standings, "leaderboard", boards.export_standings)
 
 
@@ -123,12 +124,13 @@ def costs(view: View) -> None:
         return
     standings = leaderboard.standings(contests[address.choice(st.selectbox, "Contest", "contest", list(contests))])
     for side, (cost, title) in zip(
-        st.columns(2), [("seconds", "Seconds for a run"), ("dimensions", "Dimensions")], strict=True
+        st.columns(2), [("seconds", "Seconds to embed and train"), ("dimensions", "Dimensions")], strict=True
     ):
         with side:
             widgets.chart(score_charts.cost_and_score(standings, cost, title), cost)
     st.caption(
-        "Bars are standard deviations over seeds. Time is the slowest seed's, since later runs reuse cached work."
+        "Bars are standard deviations over seeds, and time is their median. A cached embedding counts with the time "
+        "that it first took. Your own embeddings count with none."
     )
 
 

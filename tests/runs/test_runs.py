@@ -158,3 +158,11 @@ def test_a_record_that_lacks_a_key_counts_as_damaged(town):
 )
 def test_a_deviation_has_the_decimals_of_its_mean(metric, values, text):
     assert leaderboard.spread_text(metric, pd.Series(values)) == text
+
+
+def test_cached_work_costs_every_embedder_that_uses_it(town, monkeypatch):
+    monkeypatch.setattr("obsr_core.features.counts.perf_counter", iter([0, 1000]).__next__)
+    monkeypatch.setattr("obsr_core.runs.embedding.perf_counter", iter([0, 20, 0, 30]).__next__)
+    runs = [ridge(embedder=embedder, seed=seed) for embedder in ("count", "contextual") for seed in (0, 1)]
+    assert [store.open_run(run["id"])["seconds"]["embedding"] for run in runs] == [1020, 1020, 1030, 1030]
+    assert (obsr.leaderboard()["seconds"] >= 1020).all()
