@@ -19,7 +19,8 @@ from tests.processes import OBSR, free_port
 PATIENCE_MS = 1000 * int(os.environ.get("OBSR_TEST_PATIENCE_S", "60"))
 CHROMIUM = os.environ.get("OBSR_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
-    "--use-angle=swiftshader",
+    # Only WebGL goes through the emulated GPU. Sending the whole page through it takes twice as long.
+    "--use-angle=swiftshader-webgl",
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
     # Every request but those to loopback goes to a proxy that is not there.
