@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 wheel-check: .venv/installed-dev
-	$(BIN)/python -m tests.installed_elsewhere wheel
+	$(BIN)/python -m tests.installed_elsewhere wheel $(INSTALLED)
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m tests.browser.screenshots docs/images

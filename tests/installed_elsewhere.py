@@ -1,34 +1,25 @@
-"""Install into a new environment outside the checkout and use it: python -m tests.installed_elsewhere wheel|git"""
+"""Use an installation outside the checkout: python -m tests.installed_elsewhere wheel|git [FOLDER]
+
+FOLDER is one that tests/installing.py has filled. Without it, a new one is filled first.
+"""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import venv
 from pathlib import Path
 
 from tests.browser.driving import chromium, coloured, maps, new_page, serving, visit
-
-CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-def install(source, folder):
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    target = f"git+{CHECKOUT.as_uri()}"
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, CHECKOUT], check=True)
-        target = next(folder.glob("*.whl"))
-    venv.create(folder / "env", symlinks=True)
-    pins = ["--constraint", CHECKOUT / "requirements.txt", "--no-compile"]
-    subprocess.run([*pip, "--python", folder / "env/bin/python", "install", *pins, target], check=True)
-    return folder / "env/bin/obsr"
+from tests.installing import install
 
 
-def main(source):
+def main(source, installed=None):
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        obsr, environment = install(source, folder), os.environ | {"OBSR_HOME": str(folder / "home")}
+        folder = Path(installed or scratch)
+        if not installed:
+            install(source, folder)
+        obsr, environment = folder / "env/bin/obsr", os.environ | {"OBSR_HOME": str(folder / "home")}
         command = [obsr, "run", "chicago_shootings", "--epochs", "3", "--json"]
         run = json.loads(subprocess.check_output(command, cwd=folder, env=environment))
         assert run["embedder"] == "count"
@@ -40,4 +31,4 @@ def main(source):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

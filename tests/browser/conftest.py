@@ -13,7 +13,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    page = driving.new_page(browser, height=1100)
+    # Drawing in software is most of these tests' time, and a coarser screen has less to draw.
+    page = driving.new_page(browser, height=1100, device_scale_factor=0.5)
     yield page
     page.context.close()
 

@@ -97,7 +97,9 @@ def maps(page):
 
 
 def pixels(element):
-    return np.asarray(Image.open(io.BytesIO(element.screenshot())).convert("RGB")).astype(int)
+    """One for each CSS pixel, whatever the screen's density."""
+    image, box = Image.open(io.BytesIO(element.screenshot())).convert("RGB"), element.bounding_box()
+    return np.asarray(image.resize((round(box["width"]), round(box["height"])), Image.Resampling.NEAREST)).astype(int)
 
 
 def coloured(element, least=300, colour=None):
