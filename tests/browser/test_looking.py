@@ -50,7 +50,7 @@ def test_pick_a_trip_step_through_it_share_it_and_export_it(browser, page, addre
         page
     ).items()
 
-    visit(colleague := new_page(browser), page.url)
+    visit(colleague := new_page(browser, device_scale_factor=0.5), page.url)
     expect(colleague.get_by_text(f"Trip {trip}.")).to_be_visible()
     expect(colleague.get_by_text("Prediction: Straight on")).to_be_visible()
     cells = [feature["properties"] for feature in json.loads(downloaded(colleague, "Data as GeoJSON"))["features"]]

@@ -5,7 +5,7 @@ import obsr_core as obsr
 from obsr_core.jobs import queue
 from obsr_core.viz.colours import BLUE, RED
 from tests import towns
-from tests.browser.driving import choose, coloured, in_url, maps, new_page, press, settle, visit
+from tests.browser.driving import choose, coloured, in_url, maps, press, settle, visit
 
 pytestmark = pytest.mark.browser
 
@@ -44,8 +44,9 @@ def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, ad
     assert obsr.list_runs().empty
 
 
-def test_five_sessions_at_once_queue_their_jobs_and_each_sees_its_own_result(browser, address):
-    pages = [new_page(browser) for _ in range(5)]
+def test_five_sessions_at_once_queue_their_jobs_and_each_sees_its_own_result(page, address):
+    # Each tab is a session of its own.
+    pages = [page, *(page.context.new_page() for _ in range(4))]
     for seed, page in enumerate(pages):
         visit(page, f"{address}/predictions?dataset=town&model=ridge&seed={seed}&tab=Details")
     for page in pages:
@@ -56,8 +57,6 @@ def test_five_sessions_at_once_queue_their_jobs_and_each_sees_its_own_result(bro
         settle(page)
     seeds = obsr.list_runs().set_index("id")["seed"]
     assert [seeds[in_url(page)["run"]] for page in pages] == [0, 1, 2, 3, 4]
-    for page in pages:
-        page.context.close()
 
 
 def test_a_file_is_uploaded_previewed_imported_and_given_a_map(page, address, tmp_path):
