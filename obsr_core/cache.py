@@ -13,11 +13,13 @@ Arrays = dict[str, np.ndarray]
 
 # Raise this when a change gives other results for the same settings: it outdates caches and run ids alike.
 METHOD_VERSION = 1
+# Raise this when entries hold other arrays: it outdates caches only.
+_LAYOUT_VERSION = 1
 _MOST_BYTES = 5 * 1024**3
 
 
 def _path(kind: str, key: object) -> Path:
-    return workspace.home() / "cache" / f"{kind}-{workspace.fingerprint(METHOD_VERSION, key)}.npz"
+    return workspace.home() / "cache" / f"{kind}-{workspace.fingerprint(METHOD_VERSION, _LAYOUT_VERSION, key)}.npz"
 
 
 def is_cached(kind: str, key: object) -> bool:

@@ -108,7 +108,10 @@ def ranking(runs: Sequence[Run]) -> None:
             st.code("\n".join(spec.command() for spec in missing[:_MOST_LISTED]), "bash")
     st.subheader("Every contest", anchor=False)
     # Left to itself, the table clips a name that is much longer than the others in its column.
-    st.dataframe(boards.readable_standings(standings), hide_index=True, column_config={"Metric": {"width": 90}})
+    table = boards.readable_standings(standings)
+    longest = {name: max(len(str(text)) for text in [name, *table[name]]) for name in table}
+    widths: dict[str, Any] = {name: {"width": 24 + 6 * letters} for name, letters in longest.items()}
+    st.dataframe(table, hide_index=True, column_config=widths)
     widgets.table_downloads(standings, "leaderboard", boards.export_standings)
 
 
