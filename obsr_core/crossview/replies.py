@@ -14,7 +14,7 @@ _TAG = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _FILLER = r"(?:\s+(?:definitely|clearly|probably|likely|most likely|therefore|thus|actually|then))*"
-_NOUN = r"(?:answer|(?:correct|right|best|final) (?:option|choice))\b"
+_NOUN = r"(?:answer|(?:correct|right|best|final) (?:option|choice|letter|response|one))\b"
 _VERB = r"(?:[^.\n:]{0,40}?\b(?:is|(?:would|should|must|will) be)\b|(?=\s*[:=-]))"
 _CHOOSING = r"i(?: would|'d| will|'ll)? (?:choose|pick|select|go with)"
 _PHRASE = re.compile(rf"\b(?:{_NOUN}{_VERB}|{_CHOOSING}){_FILLER}[\s:=-]*", re.IGNORECASE)
@@ -49,6 +49,11 @@ _DOUBT = re.compile(
 )
 _CONFIRMED = re.compile(r"(?i)(?:^|[.!?:…\n])\s*(?:yes\b|(?:this|that) confirms\b|confirmed\b)[^.?\n]*[.!]?\s*$")
 _SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|unless)\s+(?:that\s+)?(?:the\s+)?$")
+# A sentence about what would hold under another condition, with the condition before or after the choice.
+_CONDITION = re.compile(
+    r"(?i)\b(?:if|had (?:you|we|i|it|the)|were (?:you|we|i|it|the)|suppos(?:e|ing)|otherwise|in that case|unless)\b"
+)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _HEDGED = re.compile(r"(?i)\b(?:maybe|perhaps|possibly|at first|initially)\b[^.:\n]*$")
 _GOES_ON = re.compile(r"[.!?\n]\s*\w+\W+\w")
 _CONCLUSION = re.compile(r"(?im)^\W*(?:final )?answer\s*:|\bfinal answer\b")
@@ -122,9 +127,24 @@ def _is_tentative(text: str, phrase: re.Match[str]) -> bool:
     return bool(_SUPPOSED.search(before) or (_HEDGED.search(before) and _GOES_ON.search(after)))
 
 
+def _is_conditional(text: str, phrase: re.Match[str]) -> bool:
+    """'If you were facing north, the answer would be D' says what the choice would be in another case."""
+    start = _SENTENCE_END.split(text[max(0, phrase.start() - 200) : phrase.end()].rstrip())[-1]
+    rest = _SENTENCE_END.split(text[phrase.end() : phrase.end() + 200])[0]
+    return bool(_CONDITION.search(start) or ("would" in phrase[0].lower() and _CONDITION.search(rest)))
+
+
 def _after(phrases: re.Pattern[str], text: str) -> list[str]:
-    """What follows each phrase, the last first."""
-    return [text[found.end() :][:400] for found in phrases.finditer(text) if not _is_tentative(text, found)][::-1]
+    """What follows each phrase, the last first. A conditional one counts only where the reply states nothing else."""
+    found = [phrase for phrase in phrases.finditer(text) if not _is_tentative(text, phrase)]
+    plain = [phrase for phrase in found if not _is_conditional(text, phrase)]
+    if not plain and _states_a_letter_first(text):
+        return []
+    return [text[phrase.end() :][:400] for phrase in reversed(plain or found)]
+
+
+def _states_a_letter_first(text: str) -> bool:
+    return bool(_leading_label(text, LETTERS) or _PHRASE.match(re.sub(r"(?i)^the\s+", "", text)))
 
 
 def _by_mention(text: str, options: Sequence[str]) -> str | None:

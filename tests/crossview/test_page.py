@@ -18,6 +18,8 @@ def opened(**parameters):
 def test_failed_questions_are_listed_even_where_none_was_answered(quiz):
     evaluations.begin(quiz, evaluations.MODEL, "m").add([(sets.open_set(quiz).questions[0], 0, NoReply("Flagged"))])
     assert opened(set=quiz, tab="Results").dataframe[0].value.to_numpy().tolist() == [["m", "q0", "Flagged"]]
+    mistakes = opened(set=quiz, tab="Mistakes")
+    assert not mistakes.success and "No question has been answered. 1 q" in mistakes.warning[0].value
 
 
 def test_an_evaluation_is_deleted_on_the_page_and_the_others_stay(quiz, monkeypatch):

@@ -85,6 +85,14 @@ OPTIONS = ["left", "front left", "A tall tower", "None"]
         ("The answer is B. Cars wait there, and people wait.", "B"),
         ("Let me think. Hmm, it is on the front left.", "B"),
         ("Perhaps the answer is B.", "B"),
+        ("Answer: B. If you were facing view1, the answer would be D.", "B"),
+        ("B. If you were facing view1, the answer would be D.", "B"),
+        ("The answer is C. The answer would be A if the camera faced north.", "C"),
+        ("The answer is C.\nOtherwise, the correct option would be (A).", "C"),
+        ("Had you turned round, the answer would be A. The answer is D.", "D"),
+        ("If you stand at view 1 and face the tower, the answer is D.", "D"),
+        ("The correct letter is B.", "B"),
+        ("The correct one is (C).", "C"),
     ],
 )
 def test_a_reply_is_read_by_the_rules(reply, letter):

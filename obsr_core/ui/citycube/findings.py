@@ -118,15 +118,24 @@ def patterns(stored: sets.QuestionSet) -> None:
     )
 
 
+def _say_none_is_wrong(answered: int, failed: int) -> None:
+    no_reply = f" {failed:,} questions failed and got no reply. Results says why." if failed else ""
+    if answered:
+        st.success(f"None of the {answered:,} answers is wrong.{no_reply}")
+    else:
+        st.warning(f"No question has been answered.{no_reply}")
+
+
 def mistakes(stored: sets.QuestionSet) -> None:
     if not (found := {evaluation.id: evaluation for evaluation in stored_replies(stored)}):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         titles = {key: f"{evaluation.title} · {key[:4]}" for key, evaluation in found.items()}
         evaluation = found[address.choice(st.selectbox, "Replies of", "replies", list(found), format_func=titles.get)]
-        wrong = results.marks(evaluation, stored.accepted()).query("not correct").set_index("id")
+        marked = results.marks(evaluation, stored.accepted())
+        wrong = marked.query("not correct").set_index("id")
         if wrong.empty:
-            st.success("No answer is wrong.")
+            _say_none_is_wrong(len(marked), len(evaluation.failures(stored.accepted())))
             return
         question = asking.choose(
             [q for q in stored.accepted() if q.id in wrong.index], f"Wrong answer, of {len(wrong):,}"
