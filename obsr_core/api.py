@@ -407,9 +407,10 @@ def predict(
     """
     from obsr_core.results.maps import city_map, files
 
+    given = [] if embedding is None else _axis(embedding)
+    source = [Path(each) if isinstance(each, str) else each for each in given]
     if out:
-        files.check_map_file(Path(out))
-    source = Path(embedding) if isinstance(embedding, str) else embedding
+        files.check_map_file(Path(out), [area, *source])
     made = city_map.make_map(store.open_run(run_id), Path(area) if area else None, on, source).city_map
     if out:
         files.write_map(made, Path(out))

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from obsr_core.cli import benchmark, crossview, data, exchange, maps, results, serve
+from obsr_core.cli.commands import refuse_repeated_flags
 from obsr_core.errors import ObsrError, explaining_disk_errors
 
 app = typer.Typer(
@@ -18,6 +19,8 @@ app = typer.Typer(
 for commands in (serve, benchmark, data, results, maps, exchange):
     app.add_typer(commands.app)
 app.add_typer(crossview.app, name="crossview")
+for group in app.registered_groups:
+    refuse_repeated_flags(group)
 
 
 def _print_version(asked: bool) -> None:

@@ -14,17 +14,19 @@ from obsr_core.cli.results import print_run
 from obsr_core.errors import ObsrError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     import pandas as pd
 
 app = typer.Typer()
 
 
-def _write(out: Path, as_json: bool, table: "Callable[[], pd.DataFrame]") -> None:
+def _write(out: Path, as_json: bool, table: "Callable[[], pd.DataFrame]", inputs: "Iterable[object]" = ()) -> None:
     from obsr_core.results import tables
+    from obsr_core.storage.user_files import check_output
 
     tables.check_output(out)
+    check_output(out, inputs)
     with showing_progress():
         frame = table()
         tables.write_table(frame, out)
@@ -103,7 +105,7 @@ def embed(
                 print(f"Note: {printable(part.note)}")
         return tables.embedding_table(embeddings)
 
-    _write(out, as_json, table)
+    _write(out, as_json, table, [*(embedding or ()), shapes])
 
 
 @app.command(cls=WithListings)
@@ -155,8 +157,9 @@ def bundle(
     """Pack runs into one file for a colleague."""
     from obsr_core.results import bundles
     from obsr_core.runs import store
-    from obsr_core.storage import workspace
+    from obsr_core.storage import user_files, workspace
 
+    user_files.check_output(out)
     runs, problems = ([store.open_run(run_id) for run_id in run_ids], []) if run_ids else store.list_runs()
     warn(problems)
     if not (runs := [run for run in {run.id: run for run in runs}.values() if dataset in (None, run.dataset)]):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typer.core import TyperCommand
+from obsr_core.cli.commands import Command
 
 
 def _sections() -> dict[str, tuple[str, list[tuple[str, str]]]]:
@@ -20,7 +20,7 @@ def _sections() -> dict[str, tuple[str, list[tuple[str, str]]]]:
     }
 
 
-class WithListings(TyperCommand):
+class WithListings(Command):
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         flags = {flag for parameter in self.params for flag in parameter.opts}
         for flag, (heading, rows) in _sections().items():

@@ -17,7 +17,7 @@ def predict(
     out: Annotated[Path, option("The .gpkg, .parquet, .geojson or .csv file to write.", "FILE")],
     area: Annotated[Path | None, option("Polygons to map. Default: the area that the data covers.", "FILE")] = None,
     on: Annotated[str | None, option("Map another dataset's town, with its map features.", "NAME")] = None,
-    embedding: Annotated[Path | None, option("The file of the run's own embedding, for further cells.", "FILE")] = None,
+    embedding: Annotated[list[Path] | None, option("The run's own embedding again, for further cells.", "FILE")] = None,
     as_json: Json = False,
 ) -> None:
     """Fit a run's recipe on all labels, and predict every cell of the area with a 90% interval."""
@@ -25,9 +25,9 @@ def predict(
     from obsr_core.runs.store import open_run
     from obsr_core.scoring.names import number
 
-    files.check_map_file(out)
+    files.check_map_file(out, [area, *(embedding or ())])
     with showing_progress():
-        made = city_map.make_map(open_run(run_id), area, on, embedding).city_map
+        made = city_map.make_map(open_run(run_id), area, on, list(embedding or ())).city_map
         files.write_map(made, out)
     warn((about := made.about)["warnings"])
     if as_json:

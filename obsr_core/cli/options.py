@@ -29,9 +29,12 @@ City = Annotated[str | None, option("Use one city of a dataset that has several.
 BlockLevels = Annotated[
     int | None, option("For --split blocks: how many resolutions coarser a block is. Default: 2.", "N")
 ]
-Embedder = Annotated[str | None, option("One of the embedders below, or several joined, as in location+count.", "E")]
+Embedder = Annotated[
+    list[str] | None, option("One of the embedders below, or several joined, as in location+count.", "E")
+]
 Embedding = Annotated[
-    str | None, option("Your own embedding: a table by cell, position or polygon, a GeoTIFF, or a folder.", "FILE")
+    list[str] | None,
+    option("Your own: a table by cell, position or polygon, a GeoTIFF, or a folder. Several are joined.", "FILE"),
 ]
 Shapes = Annotated[str | None, option("The polygons that the rows of --embedding are about.", "FILE")]
 On = Annotated[str | None, option("The column of ids that joins --embedding to --shapes.", "COLUMN")]
@@ -81,4 +84,6 @@ def request_of(flags: dict[str, Any]) -> "Request":
             f"--param {several[0][:60]} has several values, and one run takes one. `obsr sweep` takes more."
         )
     choices = {name: value for name, value in flags.items() if name in Request.model_fields}
+    choices["embedder"] = "+".join(flags.get("embedder") or ()) or None
+    choices["embedding"] = list(flags.get("embedding") or ()) or None
     return Request(flags["name"], **choices | {"param": {key: values[0] for key, values in param.items()}})

@@ -200,7 +200,7 @@ def leaderboard(
     from obsr_core.results import leaderboard as boards
     from obsr_core.results.eligible import board_of
     from obsr_core.results.ranking import ranking
-    from obsr_core.storage import workspace
+    from obsr_core.storage import user_files, workspace
     from obsr_core.viz.boards import export_standings
 
     board = board_of(_stored_runs(dataset))
@@ -208,6 +208,7 @@ def leaderboard(
     warn(f"The run {run_id} is left out. {reason}" for run_id, reason in board.left_out.items())
     tables = {"standings": boards.standings(stored), "ranking": ranking(stored)}
     if out:
+        user_files.check_output(out)
         content = export_standings(tables["standings"], out.suffix.lower())
         with workspace.replacing(out) as draft:
             draft.write_bytes(content)

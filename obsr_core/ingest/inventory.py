@@ -15,6 +15,7 @@ from obsr_core.features.store import find_features
 from obsr_core.features.store import folder_of as features_folder
 from obsr_core.ingest import importing, map_features
 from obsr_core.storage import workspace
+from obsr_core.storage.user_files import remember_sources
 
 
 def _catalogue_rows() -> list[dict[str, Any]]:
@@ -64,6 +65,7 @@ def import_files(
     name: str, paths: Sequence[Path | str], given: dict[str, Any], overwrite: bool = False
 ) -> dict[str, Any]:
     dataset = importing.import_dataset(name, [Path(path) for path in paths], given, overwrite=overwrite)
+    remember_sources(dataset.folder, paths)
     return import_report(dataset)
 
 
@@ -86,6 +88,7 @@ def attach_files(name: str, paths: Sequence[Path | str], add: bool = False, orig
     features = map_features.attach(
         name, cells_of(dataset), dataset.has_trips, [Path(path) for path in paths], add=add, origin=origin
     )
+    remember_sources(features.folder, paths, add)
     report = {key: features.record[key] for key in ("features", "coverage", "tags", "dropped")}
     notes = [*features.record.get("notes", []), poor_coverage_warning(report["coverage"])]
     return {"name": name, **report, "notes": list(filter(None, notes))}

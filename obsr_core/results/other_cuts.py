@@ -14,7 +14,7 @@ from obsr_core.jobs import progress
 from obsr_core.models.base import Examples
 from obsr_core.results.trip_errors import Continuation
 from obsr_core.runs import pipeline, running
-from obsr_core.runs.choices import resolve
+from obsr_core.runs.repeating import choices_of
 from obsr_core.runs.store import Run, open_run
 from obsr_core.scoring.forecasts import Forecast
 from obsr_core.storage.cache import cached, is_cached
@@ -51,7 +51,7 @@ def continuations(run: Run, row: int) -> dict[int, Continuation]:
 
 
 def _forecasts(run: Run, first_row: int) -> pa.Table:
-    plan = running.prepare(resolve(run.request()))
+    plan = running.prepare(choices_of(run))
     embeddings, tables, start = running.embeddings_of(plan.choices), [], 0
     for fold, problem in enumerate(plan.problems):
         whole = problem.items.paths.take(problem.test)

@@ -124,8 +124,6 @@ def resolve(request: Request) -> Choices:
         setting = replace(setting, futures=None)
     if request.max_trips is not None and not dataset.has_trips:
         raise ObsrError("--max-trips caps the training trips of a trajectory dataset, and this one holds no trips.")
-    if request.embedder is not None and request.embedding is not None:
-        raise ObsrError("Give either --embedder or --embedding, not both. --label names an embedding.")
     tags = checked_tag_set(request.tags or dataset.entry.tags)
     parts = choose_parts(request, dataset) if model.needs_embedding or _is_named(request) else ()
     if (resolution := own_resolution(parts, request.resolution)) is not None:

@@ -46,12 +46,18 @@ def kept(choices: Choices, memory: Memory | None = None) -> tuple[Choices, list[
     return replace(choices, parts=tuple(parts)), found
 
 
+def screened_vectors(choices: Choices, part: Part) -> tuple[Embedding, list[str]]:
+    """Return a user's vectors as a run would keep them, and warnings about them."""
+    embedding = vectors.fitting(choices, part).compute()
+    if not len(embedding.cells):
+        return embedding, []
+    return screened(embedding, part.identity.label, choices.dataset.target_columns)
+
+
 def _keep(choices: Choices, part: Part, embedder: Own) -> Kept:
     dataset, name = choices.dataset, part.identity.label
-    embedding = vectors.fitting(choices, part).compute()
-    cells, warnings = vectors.own_cells(choices), list[str]()
-    if len(embedding.cells):
-        embedding, warnings = screened(embedding, name, dataset.target_columns)
+    embedding, warnings = screened_vectors(choices, part)
+    cells = vectors.own_cells(choices)
     uncovered = int((~embedding.covers(cells)).sum())
     for ground in vectors.areas(choices):
         if not embedding.covers(ground.cells).any():

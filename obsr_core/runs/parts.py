@@ -35,17 +35,15 @@ class Part:
 def choose_parts(request: Request, dataset: Dataset) -> tuple[Part, ...]:
     if request.embedding is None and (request.shapes is not None or request.on):
         raise ObsrError("--shapes and --on give the polygons of a table of vectors. Name that with --embedding.")
-    if request.embedding is not None:
-        wanted = [request.embedding]
-    elif request.embedder is None:
-        wanted = ["count" if find_features(dataset.name) else "location"]
-    else:
+    files = request.embedding if isinstance(request.embedding, list | tuple) else [request.embedding]
+    files = [file for file in files if file is not None]
+    if request.embedder is not None:
         wanted = joined_things(request.embedder)
-    parameters = _parameters_by_embedder(request.param, [thing for thing in wanted if isinstance(thing, str)])
-    if request.embedding is not None:
-        embedders = [open_embedding(request.embedding, request.shapes, request.on)]
     else:
-        embedders = [open_embedder(thing, parameters[thing] if isinstance(thing, str) else None) for thing in wanted]
+        wanted = [] if files else ["count" if find_features(dataset.name) else "location"]
+    parameters = _parameters_by_embedder(request.param, [thing for thing in wanted if isinstance(thing, str)])
+    embedders = [open_embedder(thing, parameters[thing] if isinstance(thing, str) else None) for thing in wanted]
+    embedders += [open_embedding(file, request.shapes, request.on) for file in files]
     if request.label and sum(isinstance(embedder, Own) for embedder in embedders) > 1:
         raise ObsrError("--label names one embedding of yours, and this run joins several. Leave it out.")
     has_own = any(isinstance(embedder, Own) for embedder in embedders)

@@ -107,6 +107,8 @@ class Request(BaseModel):
         for name, value in self:
             if name == "param":
                 words += [word for key, each in value.items() for word in ("--param", f"{key}={each}")]
+            elif name == "embedding" and isinstance(value, list):
+                words += [word for file in value for word in ("--embedding", str(file))]
             elif name != "dataset" and value is not None:
                 text = value if isinstance(value, str | int | float) else f"<{type(value).__name__}>"
                 words += [] if text == usual.get(name) else [flag(name), str(text)]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import platform
 import re
 import shutil
 import tempfile
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+import psutil
 from filelock import FileLock
 
 from obsr_core.errors import ObsrError
@@ -83,11 +85,25 @@ def _clear_abandoned(root: Path) -> None:
             continue
 
 
+def draft_in(folder: Path, name: str) -> Path:
+    """Return a hidden path for unfinished work, and remove what killed processes have left of theirs.
+
+    The name says which process on which machine owns the draft.
+    """
+    prefix = f".draft-{fingerprint(platform.node())[:6]}"
+    for draft in folder.glob(f"{prefix}-*"):
+        owner = draft.name.split("-")[2]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            with suppress(OSError):
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+    return folder / f"{prefix}-{os.getpid()}-{uuid.uuid4().hex[:8]}-{name}"
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path beside `target` that takes its place only if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}-{target.name}")
+    draft = draft_in(target.parent, target.name)
     try:
         yield draft
         draft.replace(target)

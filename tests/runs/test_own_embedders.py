@@ -173,7 +173,6 @@ def test_submitted_counts_are_clipped_and_named_as_counts():
         ({"resolution": 8.5}, "--resolution is a whole number"),
         ({"resolution": 5}, "at least 10 cells"),
         ({"transform": "log"}, "--transform is none or log1p"),
-        ({"embedding": "a.csv"}, "either --embedder or --embedding"),
         ({"modle": "ridge"}, "Unknown option: modle"),
         ({"model": LogisticRegression()}, "is a classifier"),
         ({"model": KNeighborsRegressor}, "scikit-learn estimator such as"),

@@ -363,11 +363,35 @@ def test_a_folder_that_cannot_be_written_is_refused(tmp_path):
         check_folder(tmp_path / "report")
 
 
-@pytest.mark.parametrize("failing", range(8))
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs a process that can be killed midway")
+@pytest.mark.parametrize("steps", [0, 1, 3, 5])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_after_a_kill_the_same_report_is_written_and_no_draft_stays(steps, tmp_path, monkeypatch):
+    write_report(bare(), tmp_path)
+    findings, replace, calls = bare(answer=["Another."]), Path.replace, []
+    files = report_files(findings, tmp_path)
+    monkeypatch.setattr("obsr_core.viz.reports.files.report_files", lambda *_: files)
+
+    def dies(path, target):
+        if len(calls) == steps:
+            os._exit(9)
+        calls.append(replace(path, target))
+
+    child = os.fork()
+    if not child:
+        Path.replace = dies
+        write_report(findings, tmp_path)
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+    write_report(findings, tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize("failing", range(6))
 @pytest.mark.parametrize("is_new", [False, True])
 def test_a_failure_at_any_step_changes_nothing(failing, is_new, tmp_path, monkeypatch):
     write_report(bare(), tmp_path)
-    before, rename, calls = contents(tmp_path), Path.rename, []
+    before, rename, calls = contents(tmp_path), Path.replace, []
 
     def fails_once(path, target):
         calls.append(path)
@@ -375,7 +399,7 @@ def test_a_failure_at_any_step_changes_nothing(failing, is_new, tmp_path, monkey
             raise OSError(28, "No space left on device")
         return rename(path, target)
 
-    monkeypatch.setattr(Path, "rename", fails_once)
+    monkeypatch.setattr(Path, "replace", fails_once)
     with pytest.raises(ObsrError, match="No space left"):
         write_report(bare(answer=["Another."]), tmp_path / "a" / "b" if is_new else tmp_path)
     assert contents(tmp_path) == before

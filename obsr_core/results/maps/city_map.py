@@ -104,7 +104,7 @@ def make_map(run: Run, area: Path | None = None, on: str | None = None, embeddin
         warnings.append(f"How sure the map is was worked out from only {len(held.truth)} labels, so it is rough.")
     if ground.features and (on or area):
         warnings += filter(None, [poor_coverage_warning(coverage(ground.features, cells))])
-    if (lacking := int(_uncovered(refit, cells).sum())) and embedding is None:
+    if (lacking := int(_uncovered(refit, cells).sum())) and not embedding:
         warnings.append(f"{lacking:,} cells have no vector, and are marked unusual. --embedding FILE may have them.")
     table = pd.DataFrame({"cell": cells_to_hex(cells).to_pandas(), **columns, "unusual": unusual})
     table["nearest_label_m"] = distance_m.round()

@@ -1,5 +1,6 @@
 """A map as a file that a GIS opens."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import geopandas
@@ -8,17 +9,23 @@ import pandas as pd
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons
 from obsr_core.results.maps.city_map import CityMap
-from obsr_core.storage import workspace
+from obsr_core.storage import geopackages, workspace
 from obsr_core.storage.spreadsheets import to_csv
+from obsr_core.storage.user_files import check_output
 
+_LAYER = "prediction"
+_OUR_COLUMNS = ("cell", "prediction", "unusual")
 _DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON"}
 _ENDINGS = (*_DRIVERS, ".parquet", ".geoparquet", ".csv")
 
 
-def check_map_file(path: Path) -> None:
+def check_map_file(path: Path, inputs: Iterable[object] = ()) -> None:
     """Called before the work, so that a slip in the name costs nothing."""
     if path.suffix.lower() not in _ENDINGS or path.is_dir():
         raise ObsrError(f"{path.name or path} should be a file whose name ends in .gpkg, .parquet, .geojson or .csv.")
+    check_output(path, inputs)
+    if path.suffix.lower() == ".gpkg":
+        geopackages.check_layer_is_ours(path, _LAYER, _OUR_COLUMNS)
 
 
 def with_outlines(city_map: CityMap) -> geopandas.GeoDataFrame:
@@ -29,13 +36,14 @@ def write_map(city_map: CityMap, path: Path) -> None:
     from pyogrio.errors import DataLayerError, DataSourceError
 
     check_map_file(path)
-    with workspace.replacing(path) as draft:
-        if (ending := path.suffix.lower()) == ".csv":
+    ending = path.suffix.lower()
+    with geopackages.editing(path) if ending == ".gpkg" else workspace.replacing(path) as draft:
+        if ending == ".csv":
             lat, lon = cells_to_latlon(city_map.cells)
             draft.write_bytes(to_csv(city_map.table.assign(lat=lat, lon=lon)))
         elif ending in _DRIVERS:
             try:
-                _named_apart(with_outlines(city_map)).to_file(draft, driver=_DRIVERS[ending], layer="prediction")
+                _named_apart(with_outlines(city_map)).to_file(draft, driver=_DRIVERS[ending], layer=_LAYER)
             except (DataLayerError, DataSourceError) as error:
                 raise ObsrError(f"{path} could not be written. Check its folder and the free disk space.") from error
         else:

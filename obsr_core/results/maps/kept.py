@@ -19,7 +19,7 @@ from obsr_core.runs.store import Run, open_run
 from obsr_core.storage import workspace
 from obsr_core.storage.cache import cached, is_cached
 
-_KIND = "map"
+_KIND = "run-map"
 
 
 @dataclass(frozen=True)

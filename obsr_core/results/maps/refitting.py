@@ -13,8 +13,9 @@ from obsr_core.jobs import progress
 from obsr_core.jobs.threads import single_threaded
 from obsr_core.models.base import Fitted, Lesson
 from obsr_core.runs import pipeline, running
-from obsr_core.runs.choices import Choices, resolve
+from obsr_core.runs.choices import Choices
 from obsr_core.runs.plan import Plan
+from obsr_core.runs.repeating import choices_of
 from obsr_core.runs.store import Run
 from obsr_core.splits.sides import TEST, TRAIN, with_validation
 from obsr_core.tasks.posing import with_unit_scale
@@ -54,15 +55,10 @@ def recipe_of(run: Run, embedding: Any = None, **changes: Any) -> tuple[Choices,
         raise ObsrError(f"The run {run.id} is about trips. Maps and reasons are for runs on places.")
     if run.our_model is None:
         raise ObsrError(f"The model of the run {run.id} is not one of ours, so it cannot be fitted again.")
-    request = run.request().but(split="cells", block_levels=None, folds=FOLDS, train_fraction=None, train_on=None)
-    if embedding is not None:
-        if sum(bool(part.embedding) for part in run.parts) != 1:
-            raise ObsrError(f"--embedding stands in for a run's one embedding of yours, and {run.id} has no such one.")
-        request = request.but(embedding=None, embedder=[embedding if p.embedding else p.label for p in run.parts])
-    choices = resolve(request.but(**changes))
+    on_all = {"split": "cells", "block_levels": None, "folds": FOLDS, "train_fraction": None, "train_on": None}
+    sources = embedding if isinstance(embedding, list) else [] if embedding is None else [embedding]
+    choices = choices_of(run, sources, **on_all | changes)
     warnings = []
-    if choices.dataset.fingerprint != run.fingerprints.data:
-        warnings.append(f"{run.dataset} has changed since the run. Its recipe was fitted on today's data.")
     if run.train_on or run.train_fraction:
         warnings.append(f"Unlike the run, this learns from all labels of {run.dataset}.")
     return choices, warnings

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import shutil
 import tempfile
 import zipfile
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from obsr_core.errors import ObsrError, explaining_disk_errors, listing
 from obsr_core.results.benchmarks.findings import Findings
+from obsr_core.storage import workspace
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.viz.reports.citations import bibtex
 from obsr_core.viz.reports.latex import latex_table
@@ -88,16 +90,34 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
 
 
 def _swap_in(files: dict[str, bytes], folder: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name, ExitStack() as undo:
-        draft = Path(name)
-        for name, data in files.items():
-            (draft / name).write_bytes(data)
-        for name in (*_NAMES, _CHECKSUMS):
-            if (folder / name).exists():
-                undo.callback((folder / name).rename(draft / f"old-{name}").rename, folder / name)
-        for name in files:
-            undo.callback((draft / name).rename(folder / name).unlink)
-        undo.pop_all()
+    """Replace the files one by one. Meanwhile the checksums list the old and the new, so a kill leaves none foreign."""
+    draft = workspace.draft_in(folder, "report")
+    draft.mkdir()
+    checksums = folder / _CHECKSUMS
+    old = checksums.read_bytes().splitlines(keepends=True) if checksums.exists() else []
+    steps: list[tuple[str, bytes | None]] = [(_CHECKSUMS, b"".join([files[_CHECKSUMS], *old]))]
+    steps += [(name, files.get(name)) for name in (*_NAMES, _CHECKSUMS)]
+    try:
+        with ExitStack() as undo:
+            for number, (name, data) in enumerate(steps):
+                _replace(folder / name, data, draft / str(number), undo)
+            undo.pop_all()
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _replace(file: Path, data: bytes | None, draft: Path, undo: ExitStack) -> None:
+    """Give a file new content in one step, or remove it where there is none."""
+    backup = Path(shutil.copy2(file, draft.with_suffix(".old"))) if file.exists() else None
+    if data is None:
+        file.unlink(missing_ok=True)
+    else:
+        draft.write_bytes(data)
+        draft.replace(file)
+    if backup:
+        undo.callback(backup.replace, file)
+    else:
+        undo.callback(file.unlink, missing_ok=True)
 
 
 def _checksum(name: str, data: bytes) -> str:
