@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 import obsr_core as obsr
-from obsr_core.models import best_hmp, markov, move_networks
+from obsr_core.models import best_moves, markov, move_networks
 from obsr_core.runs import pipeline, running
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
@@ -19,7 +19,7 @@ from obsr_core.runs.request import Request
 _FORECASTING = {
     "markov": (markov, "continue_trips", 0),
     "transformer": (move_networks, "decode", 2),
-    "best": (best_hmp, "continue_trips", 0),
+    "best": (best_moves, "continue_trips", 0),
 }
 
 

@@ -352,9 +352,9 @@ def benchmark(
 
     `embedders` holds what `run` takes as `embedder`, and paths or frames. As a dict, it names your own.
     """
-    from obsr_core.results.benchmarks import entrants, recipes
-    from obsr_core.results.benchmarks.running import run_benchmark
-    from obsr_core.viz.reports.files import check_folder, write_report
+    from obsr_core.benchmarks import entrants, recipes
+    from obsr_core.benchmarks.running import run_benchmark
+    from obsr_core.reports.files import check_folder, write_report
 
     named = embedders.items() if isinstance(embedders, Mapping) else [(None, thing) for thing in _axis(embedders)]
     fields, objects = entrants.sorted_out(named, _axis(embedding), shapes, on)
@@ -405,7 +405,7 @@ def predict(
     `embedding` is the run's own file, frame, function or object again, for cells that the run did not need.
     The frame's `attrs` say how often the intervals held.
     """
-    from obsr_core.results.maps import city_map, files
+    from obsr_core.mapping import city_map, files
 
     given = [] if embedding is None else _axis(embedding)
     source = [Path(each) if isinstance(each, str) else each for each in given]
@@ -423,7 +423,7 @@ def predict(
 @refusing_unknown_options
 def explain(run_id: str, *, cell: str | None = None) -> pd.DataFrame:
     """What a run's model relies on, by `name` and `importance`. With `cell`, each name's `push` on that cell."""
-    from obsr_core.results.maps import kept, reasons
+    from obsr_core.mapping import kept, reasons
 
     if cell:
         return pd.DataFrame(kept.explained_map(store.open_run(run_id)).pushes_at(cell), columns=["name", "push"])

@@ -15,9 +15,9 @@ import rasterio
 from typer.testing import CliRunner
 
 import obsr_core as obsr
+from obsr_core.benchmarks.recipes import recipe_of
 from obsr_core.cli import app
 from obsr_core.embedders.registry import plug_ins
-from obsr_core.results.benchmarks.recipes import recipe_of
 from tests.embedders import published
 from tests.towns import sales
 

@@ -12,7 +12,7 @@ from obsr_core.cli.output import print_json, print_table, printable, showing_pro
 from obsr_core.errors import ObsrError
 
 if TYPE_CHECKING:
-    from obsr_core.results.benchmarks.findings import Findings
+    from obsr_core.benchmarks.findings import Findings
 
 app = typer.Typer()
 Words = list[str] | None
@@ -50,8 +50,8 @@ def benchmark(
 ) -> None:
     """Judge embeddings on many datasets, with verdicts and a report. Exits with 1 if any run failed."""
     flags = dict(locals())
-    from obsr_core.results.benchmarks import recipes, running
-    from obsr_core.viz.reports.files import check_folder, write_report
+    from obsr_core.benchmarks import recipes, running
+    from obsr_core.reports.files import check_folder, write_report
 
     fields = {name: flags[name] for name in ("suite", "model", "folds", "seed", "tags", "transform", "train_on")}
     fields |= {name: listed(flags[name]) for name in ("embedders", "splits", "train_fraction")}

@@ -21,7 +21,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Fit a run's recipe on all labels, and predict every cell of the area with a 90% interval."""
-    from obsr_core.results.maps import city_map, files
+    from obsr_core.mapping import city_map, files
     from obsr_core.runs.store import open_run
     from obsr_core.scoring.names import number
 
@@ -57,7 +57,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Rank what a run's model relies on, as measured on held-out items."""
-    from obsr_core.results.maps import kept, reasons
+    from obsr_core.mapping import kept, reasons
     from obsr_core.runs.store import open_run
     from obsr_core.scoring.names import number
 

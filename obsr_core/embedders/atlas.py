@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from obsr_core.embedders.scaling import Joined
+from obsr_core.embedders.standardising import Joined
 from obsr_core.grid.hashing import mix
 
 MOST_PROJECTED = 2000

@@ -12,8 +12,8 @@ import pyarrow as pa
 from obsr_core.datasets.items import Items
 from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.pooling import of_items
-from obsr_core.embedders.scaling import Joined, Standardised
 from obsr_core.embedders.screening import twins_of_target
+from obsr_core.embedders.standardising import Joined, Standardised
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import distinct
 from obsr_core.grid.hashing import mix

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from obsr_core.results.benchmarks.findings import Findings
+from obsr_core.benchmarks.findings import Findings
 from obsr_core.ui import address, benchmark_form, benchmark_list
 from obsr_core.ui.benchmark_list import Benchmark
 from obsr_core.ui.view import View, is_local
@@ -48,7 +48,7 @@ def _choose(benchmarks: dict[str, Benchmark]) -> Benchmark | None:
 
 
 def _report(findings: Findings) -> bytes:
-    from obsr_core.viz.reports.files import zipped
+    from obsr_core.reports.files import zipped
 
     return zipped(findings)
 

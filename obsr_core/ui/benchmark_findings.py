@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import streamlit as st
 
-from obsr_core.results.benchmarks.findings import Findings, Gap
+from obsr_core.benchmarks.findings import Findings, Gap
+from obsr_core.reports import tables, wording
 from obsr_core.ui import address, benchmark_tables
 from obsr_core.ui.state import Scope
 from obsr_core.ui.view import dataset_title
 from obsr_core.viz.boards import escape_markdown
-from obsr_core.viz.reports import tables, wording
 
 _SCORES = "Click a score for its map. Under it is its 95% interval. A floor is a guess that needs no embedding."
 _MARKS = "✓ beats the floor and ✗ loses to it. Bold is the best embedder; other shaded ones are not clearly worse."

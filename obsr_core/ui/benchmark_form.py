@@ -10,14 +10,14 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from obsr_core.benchmarks.entrants import entrants_of
+from obsr_core.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of
+from obsr_core.benchmarks.suites import SUITES
 from obsr_core.datasets.store import ready_names
 from obsr_core.embedders import registry
 from obsr_core.embedders.store import Stored, stored_for
 from obsr_core.features.store import usable_features
 from obsr_core.models.registry import MODELS
-from obsr_core.results.benchmarks.entrants import entrants_of
-from obsr_core.results.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of
-from obsr_core.results.benchmarks.suites import SUITES
 from obsr_core.runs.request import MOST_FOLDS
 from obsr_core.ui import benchmark_list, benchmark_uploads, run_form
 from obsr_core.ui.view import View, dataset_title, link

@@ -6,11 +6,11 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from obsr_core.benchmarks import store
+from obsr_core.benchmarks.findings import Findings
+from obsr_core.benchmarks.recipes import Recipe
+from obsr_core.benchmarks.running import benchmark_id, benchmark_job
 from obsr_core.jobs import queue
-from obsr_core.results.benchmarks import store
-from obsr_core.results.benchmarks.findings import Findings
-from obsr_core.results.benchmarks.recipes import Recipe
-from obsr_core.results.benchmarks.running import benchmark_id, benchmark_job
 from obsr_core.ui import address, benchmark_uploads, jobs
 from obsr_core.ui.view import dataset_title
 

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
-from obsr_core.results.benchmarks.findings import Contest, Findings, Gain, Score
+from obsr_core.benchmarks.findings import Contest, Findings, Gain, Score
+from obsr_core.reports import tables, wording
 from obsr_core.tasks.registry import TASKS
 from obsr_core.viz.colours import escape_html
-from obsr_core.viz.reports import tables, wording
 
 STYLE = """<style>
 .obsr-board { overflow-x: auto; font-size: 0.93rem; font-variant-numeric: tabular-nums; }

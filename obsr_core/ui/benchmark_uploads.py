@@ -10,7 +10,7 @@ from pathlib import Path
 
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from obsr_core.results.benchmarks.recipes import Recipe
+from obsr_core.benchmarks.recipes import Recipe
 from obsr_core.storage import workspace
 from obsr_core.ui import uploads
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from obsr_core.results import other_cuts, titles
+from obsr_core.mapping import other_cuts
+from obsr_core.results import titles
 from obsr_core.results.trip_errors import Continuation
 from obsr_core.runs.store import Run
 from obsr_core.scoring.names import number

@@ -14,12 +14,13 @@ from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.items import Setting
 from obsr_core.datasets.store import Dataset
 from obsr_core.embedders.atlas import Atlas
-from obsr_core.embedders.scaling import Joined, Standardised
+from obsr_core.embedders.standardising import Joined, Standardised
 from obsr_core.features import backdrop, counts
 from obsr_core.features.store import MapFeatures
-from obsr_core.results import comparisons, other_cuts, tables
+from obsr_core.mapping import kept as kept_maps
+from obsr_core.mapping import other_cuts
+from obsr_core.results import comparisons, tables
 from obsr_core.results import ranking as rankings
-from obsr_core.results.maps import kept as kept_maps
 from obsr_core.results.trip_errors import Continuation, Journeys
 from obsr_core.runs import running, vectors
 from obsr_core.runs.choices import Choices

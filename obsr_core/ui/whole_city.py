@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from obsr_core.results.maps import files, kept
+from obsr_core.mapping import files, kept
 from obsr_core.runs.store import Run
 from obsr_core.scoring.names import number
 from obsr_core.storage import workspace

@@ -9,7 +9,7 @@ import pandas as pd
 
 from obsr_core.grid.cells import centre_children, parents, resolutions_of
 from obsr_core.grid.rings import with_margin
-from obsr_core.results.maps.city_map import CityMap
+from obsr_core.mapping.city_map import CityMap
 from obsr_core.viz import cell_maps, colours
 from obsr_core.viz.cell_values import CellValues
 from obsr_core.viz.colours import Key, Scale

@@ -3,7 +3,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from obsr_core.results.benchmarks.store import open_findings
+from obsr_core.benchmarks.store import open_findings
 from tests.browser.driving import coloured, in_url, maps, press, settle, visit
 from tests.embedders import published
 

@@ -16,7 +16,7 @@ from obsr_core.datasets.polygons import polygon_items
 from obsr_core.datasets.store import open_dataset
 from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.pooling import of_items
-from obsr_core.embedders.scaling import Standardised
+from obsr_core.embedders.standardising import Standardised
 from obsr_core.grid.cells import cells_to_latlon
 from tests.towns import CENTRE, Position, sales
 

@@ -12,7 +12,7 @@ from obsr_core.embedders import geovex, hex2vec
 from obsr_core.embedders.atlas import Atlas, telling_tags
 from obsr_core.embedders.base import Area, Embedding
 from obsr_core.embedders.registry import BUILT_IN
-from obsr_core.embedders.scaling import Joined, Standardised
+from obsr_core.embedders.standardising import Joined, Standardised
 from obsr_core.features.counts import TagCounts, count_tags
 from obsr_core.grid.cells import cells_to_latlon
 from obsr_core.grid.directions import Compass

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import obsr_core as obsr
 from obsr_core import ObsrError
+from obsr_core.benchmarks.store import list_findings
+from obsr_core.benchmarks.verdicts import corrected, ranking
 from obsr_core.cli import app
-from obsr_core.results.benchmarks.store import list_findings
-from obsr_core.results.benchmarks.verdicts import corrected, ranking
 from obsr_core.runs import pipeline
 from obsr_core.scoring.intervals import Comparison
 from tests import towns

@@ -3,7 +3,7 @@
 import pytest
 
 from obsr_core import ObsrError
-from obsr_core.results.benchmarks.recipes import recipe_of
+from obsr_core.benchmarks.recipes import recipe_of
 
 
 @pytest.mark.parametrize(

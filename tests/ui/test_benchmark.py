@@ -10,10 +10,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from obsr_core.benchmarks import store
+from obsr_core.benchmarks.recipes import Recipe
+from obsr_core.benchmarks.running import benchmark_id, run_benchmark
 from obsr_core.jobs import queue
-from obsr_core.results.benchmarks import store
-from obsr_core.results.benchmarks.recipes import Recipe
-from obsr_core.results.benchmarks.running import benchmark_id, run_benchmark
 from obsr_core.storage import workspace
 from tests.embedders import published
 from tests.ui.test_pages import fresh_memory, opened, said  # noqa: F401

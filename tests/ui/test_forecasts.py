@@ -5,8 +5,7 @@ import json
 import pytest
 
 import obsr_core as obsr
-from obsr_core.results import other_cuts
-from obsr_core.results.maps import kept
+from obsr_core.mapping import kept, other_cuts
 from obsr_core.results.trip_errors import CONFIDENT_AND_WRONG, Journeys
 from obsr_core.runs.store import open_run
 from obsr_core.viz import city_maps, trip_maps

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from obsr_core.errors import ObsrError
-from obsr_core.results.benchmarks.findings import (
+from obsr_core.benchmarks.findings import (
     Contest,
     CurvePoint,
     Findings,
@@ -24,13 +23,14 @@ from obsr_core.results.benchmarks.findings import (
     Transfer,
     Verdict,
 )
-from obsr_core.results.benchmarks.recipes import Recipe
-from obsr_core.viz.reports import tables
-from obsr_core.viz.reports.citations import bibtex
-from obsr_core.viz.reports.files import check_folder, report_files, write_report, zipped
-from obsr_core.viz.reports.latex import latex_table
-from obsr_core.viz.reports.page import html_page
-from obsr_core.viz.reports.ranges import axis_range
+from obsr_core.benchmarks.recipes import Recipe
+from obsr_core.errors import ObsrError
+from obsr_core.reports import tables
+from obsr_core.reports.citations import bibtex
+from obsr_core.reports.files import check_folder, report_files, write_report, zipped
+from obsr_core.reports.latex import latex_table
+from obsr_core.reports.page import html_page
+from obsr_core.reports.ranges import axis_range
 
 ODD_NAMES = ["<b>x</b> & {{ 7*7 }}", r"[a]_$\frac$ 5% #1 ^~", "=1+1", "Łódź São Wałęsa 東京", "_mine"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")
@@ -370,7 +370,7 @@ def test_after_a_kill_the_same_report_is_written_and_no_draft_stays(steps, tmp_p
     write_report(bare(), tmp_path)
     findings, replace, calls = bare(answer=["Another."]), Path.replace, []
     files = report_files(findings, tmp_path)
-    monkeypatch.setattr("obsr_core.viz.reports.files.report_files", lambda *_: files)
+    monkeypatch.setattr("obsr_core.reports.files.report_files", lambda *_: files)
 
     def dies(path, target):
         if len(calls) == steps:

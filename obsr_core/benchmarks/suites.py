@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
+from obsr_core.benchmarks.recipes import Case, Recipe
 from obsr_core.datasets.catalogue import CATALOGUE, CITYREP_CITIES, TRAJECTORIES
 from obsr_core.datasets.store import open_dataset
 from obsr_core.errors import ObsrError, listing
-from obsr_core.results.benchmarks.recipes import Case, Recipe
 from obsr_core.tasks.registry import tasks_of
 
 # Five folds of a network on all of Porto would take days.

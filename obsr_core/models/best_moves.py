@@ -14,8 +14,8 @@ from obsr_core.jobs import progress
 from obsr_core.models import trees
 from obsr_core.models.base import Examples, Lesson, Prediction
 from obsr_core.models.continuing import continue_trips
+from obsr_core.models.duration_trees import clock_features, leading_components
 from obsr_core.models.markov import ORDER, MoveCounts, backed_off, route_contexts
-from obsr_core.models.trees_tte import clock_features, leading_components
 from obsr_core.models.walks import UNIT, Walks, taken_moves
 
 _FOLDS = 10

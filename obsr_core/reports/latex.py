@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from string import ascii_lowercase
 
-from obsr_core.results.benchmarks.findings import Contest, Findings
-from obsr_core.viz.reports import tables, wording
-from obsr_core.viz.reports.tabulars import (
+from obsr_core.benchmarks.findings import Contest, Findings
+from obsr_core.reports import tables, wording
+from obsr_core.reports.tabulars import (
     MOST_LINES,
     NARROW_PT,
     NOTE,
@@ -17,7 +17,7 @@ from obsr_core.viz.reports.tabulars import (
     packed,
     tabulars,
 )
-from obsr_core.viz.reports.tex_text import CHARACTER_MACRO, tex
+from obsr_core.reports.tex_text import CHARACTER_MACRO, tex
 
 # A column of a page of two.
 _COLUMN_PT = 230

@@ -8,11 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from obsr_core.results.benchmarks.findings import Contest, Findings, Interval, Row
+from obsr_core.benchmarks.findings import Contest, Findings, Interval, Row
+from obsr_core.reports import tables, wording
+from obsr_core.reports.citations import data_credits
+from obsr_core.reports.ranges import axis_range
 from obsr_core.scoring import names
-from obsr_core.viz.reports import tables, wording
-from obsr_core.viz.reports.citations import data_credits
-from obsr_core.viz.reports.ranges import axis_range
 
 # With more targets than this, each one's details are folded away.
 _MOST_UNFOLDED = 8

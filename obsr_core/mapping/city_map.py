@@ -16,8 +16,8 @@ from obsr_core.datasets.trips import occupied
 from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.grid.cells import cells_to_hex, cells_to_xyz_m, find
 from obsr_core.jobs import progress
-from obsr_core.results.maps import areas, sureness
-from obsr_core.results.maps.refitting import Refit, Trained, labels_of, recipe_of
+from obsr_core.mapping import areas, uncertainty
+from obsr_core.mapping.refitting import Refit, Trained, labels_of, recipe_of
 from obsr_core.runs.choices import Choices
 from obsr_core.runs.store import Run
 from obsr_core.tasks.audit import nearest_m
@@ -116,14 +116,14 @@ def make_map(run: Run, area: Path | None = None, on: str | None = None, embeddin
     return Mapping(CityMap(cells, table, about), refit, trained, first_fold)
 
 
-def _out_of_fold(refit: Refit, first_fold: Trained) -> sureness.OutOfFold:
+def _out_of_fold(refit: Refit, first_fold: Trained) -> uncertainty.OutOfFold:
     parts = []
     for fold, problem in enumerate(refit.plan.problems):
         keys, test = problem.items.keys, problem.test
         distance_m = nearest_m(keys[problem.known], keys[test])
         trained = refit.in_fold(fold) if fold else first_fold
         parts.append((keys[test], labels_of(problem)[test], trained(keys[test]), distance_m, np.full(test.sum(), fold)))
-    return sureness.OutOfFold(*map(np.concatenate, zip(*parts, strict=True)))
+    return uncertainty.OutOfFold(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _labels(choices: Choices, cells: np.ndarray) -> np.ndarray:
@@ -136,8 +136,8 @@ def _labels(choices: Choices, cells: np.ndarray) -> np.ndarray:
 
 def _predicted(trained: Trained, known: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The model's values, and which cells are unlike any in training."""
-    seen = trained.fitted.inputs(known[sureness.references(known)])
-    strange = sureness.Strangeness(seen) if seen.shape[1] else lambda inputs: np.zeros(len(inputs), bool)
+    seen = trained.fitted.inputs(known[uncertainty.references(known)])
+    strange = uncertainty.Strangeness(seen) if seen.shape[1] else lambda inputs: np.zeros(len(inputs), bool)
     parts = [(trained.output(inputs), strange(inputs)) for inputs in trained.chunks(cells)]
     values, unusual = map(np.concatenate, zip(*parts, strict=True))
     return values, unusual & (find(np.sort(known), cells) < 0)
@@ -148,23 +148,29 @@ def _uncovered(refit: Refit, cells: np.ndarray) -> np.ndarray:
 
 
 def _of_numbers(
-    held: sureness.OutOfFold, cells: np.ndarray, predicted: np.ndarray, labels: np.ndarray, distance_m: np.ndarray
+    held: uncertainty.OutOfFold, cells: np.ndarray, predicted: np.ndarray, labels: np.ndarray, distance_m: np.ndarray
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     if held.truth.min() >= 0:
         predicted, held = predicted.clip(0), replace(held, predicted=held.predicted.clip(0))
-    low, high = held.crossed(lambda rest, own: sureness.Intervals(rest)(own.cells, own.predicted, own.distance_m)).T
+    low, high = held.crossed(lambda rest, own: uncertainty.Intervals(rest)(own.cells, own.predicted, own.distance_m)).T
     hits = (low <= held.truth) & (held.truth <= high)
-    figures = {"coverage": float(hits.mean()), "by_distance": sureness.by_distance(held.distance_m, hits, high - low)}
-    low, high = sureness.Intervals(held)(cells, predicted, distance_m).T
+    figures = {
+        "coverage": float(hits.mean()),
+        "by_distance": uncertainty.by_distance(held.distance_m, hits, high - low),
+    }
+    low, high = uncertainty.Intervals(held)(cells, predicted, distance_m).T
     return {"prediction": predicted, "low": low, "high": high, "label": labels}, figures
 
 
 def _of_classes(
-    held: sureness.OutOfFold, scores: np.ndarray, labels: np.ndarray, classes: list[str]
+    held: uncertainty.OutOfFold, scores: np.ndarray, labels: np.ndarray, classes: list[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    chances, names = sureness.Chances(held)(scores), np.array([*classes, None], object)
-    hits = held.crossed(lambda rest, own: sureness.Chances(rest)(own.predicted)).argmax(axis=1) == held.truth
+    chances, names = uncertainty.Chances(held)(scores), np.array([*classes, None], object)
+    hits = held.crossed(lambda rest, own: uncertainty.Chances(rest)(own.predicted)).argmax(axis=1) == held.truth
     columns = {"prediction": pd.array(names[chances.argmax(axis=1)], "str"), "probability": chances.max(axis=1)}
     columns |= {f"p({name})": chances[:, place] for place, name in enumerate(classes)}
     columns["label"] = pd.array(names[np.nan_to_num(labels, nan=-1).astype(int)], "str")
-    return columns, {"coverage": float(hits.mean()), "by_distance": sureness.by_distance(held.distance_m, hits, None)}
+    return columns, {
+        "coverage": float(hits.mean()),
+        "by_distance": uncertainty.by_distance(held.distance_m, hits, None),
+    }

@@ -10,9 +10,9 @@ from obsr_core.datasets.other_targets import open_target
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import usable_features
 from obsr_core.grid.cells import find, hex_to_cells
-from obsr_core.results.maps.city_map import CityMap, make_map
-from obsr_core.results.maps.pushes import Pushes
-from obsr_core.results.maps.reasons import reasons_of
+from obsr_core.mapping.city_map import CityMap, make_map
+from obsr_core.mapping.contributions import Pushes
+from obsr_core.mapping.reasons import reasons_of
 from obsr_core.runs import running
 from obsr_core.runs.request import Request
 from obsr_core.runs.store import Run, open_run

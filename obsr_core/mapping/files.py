@@ -8,7 +8,7 @@ import pandas as pd
 
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons
-from obsr_core.results.maps.city_map import CityMap
+from obsr_core.mapping.city_map import CityMap
 from obsr_core.storage import geopackages, workspace
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.storage.user_files import check_output

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from obsr_core.benchmarks.entrants import POSITION, Entrant
+from obsr_core.benchmarks.findings import Gap
+from obsr_core.benchmarks.recipes import Case, Recipe
+from obsr_core.benchmarks.suites import cases_of
 from obsr_core.datasets.other_targets import open_target
 from obsr_core.errors import ObsrError, listing
 from obsr_core.models.registry import MODELS
-from obsr_core.results.benchmarks.entrants import POSITION, Entrant
-from obsr_core.results.benchmarks.findings import Gap
-from obsr_core.results.benchmarks.recipes import Case, Recipe
-from obsr_core.results.benchmarks.suites import cases_of
 from obsr_core.runs.request import Request
 from obsr_core.runs.sweeps import MOST_RUNS
 from obsr_core.splits.registry import SPLITS, splits_of

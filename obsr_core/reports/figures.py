@@ -9,11 +9,11 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from obsr_core.results.benchmarks.findings import Contest, CurvePoint, Findings, Gain, Score
+from obsr_core.benchmarks.findings import Contest, CurvePoint, Findings, Gain, Score
+from obsr_core.reports import tables, wording
+from obsr_core.reports.ranges import axis_range
+from obsr_core.reports.sheets import LINE_IN, Panel, label, line_count, paper_style, to_pdf, width_in
 from obsr_core.viz import colours
-from obsr_core.viz.reports import tables, wording
-from obsr_core.viz.reports.ranges import axis_range
-from obsr_core.viz.reports.sheets import LINE_IN, Panel, label, line_count, paper_style, to_pdf, width_in
 
 # Yellow is left out, since it fades on white.
 _COLOURS = [colours.css(colour) for colour in colours.SERIES if colour != colours.YELLOW]

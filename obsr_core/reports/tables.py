@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from obsr_core.results.benchmarks.findings import Contest, Findings, Interval, Measured, Row, Verdict
+from obsr_core.benchmarks.findings import Contest, Findings, Interval, Measured, Row, Verdict
 from obsr_core.scoring import names
 
 R = TypeVar("R", bound=Row)

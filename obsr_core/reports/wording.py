@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from obsr_core.results.benchmarks.findings import THIN_COVERAGE, Contest, Findings, Score
+from obsr_core.benchmarks.findings import THIN_COVERAGE, Contest, Findings, Score
 from obsr_core.splits.registry import SPLITS
 
 THIN_NOTE = f"its vectors or map features cover under {THIN_COVERAGE:.0%} of the cells."

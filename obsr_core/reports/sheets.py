@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from obsr_core.viz.reports.tex_text import code_point
-from obsr_core.viz.reports.wrapping import wrapped
+from obsr_core.reports.tex_text import code_point
+from obsr_core.reports.wrapping import wrapped
 
 WIDTH_IN, LINE_IN = 3.3, 0.125
 _TALLEST_IN, _TICKS_IN, _EDGE_IN, _HANDLE_IN = 8.2, 0.42, 0.04, 0.3

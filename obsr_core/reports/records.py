@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from obsr_core.results.benchmarks.findings import Findings
+from obsr_core.benchmarks.findings import Findings
 
 
 def record_tables(findings: Findings) -> dict[str, pd.DataFrame]:

@@ -10,14 +10,14 @@ from sklearn.inspection import permutation_importance
 
 from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.pooling import of_items
-from obsr_core.embedders.scaling import Joined
+from obsr_core.embedders.standardising import Joined
 from obsr_core.features.counts import cached_counts
 from obsr_core.features.store import usable_features
 from obsr_core.grid.cells import find
 from obsr_core.jobs import progress
+from obsr_core.mapping.refitting import Refit, Trained, labels_of, recipe_of
+from obsr_core.mapping.uncertainty import references
 from obsr_core.models.base import POSITION
-from obsr_core.results.maps.refitting import Refit, Trained, labels_of, recipe_of
-from obsr_core.results.maps.sureness import references
 from obsr_core.runs.store import Run
 
 _MOST_ITEMS = 1000

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from obsr_core.jobs import progress
+from obsr_core.mapping.city_map import Mapping
+from obsr_core.mapping.reasons import column_names
+from obsr_core.mapping.uncertainty import references
 from obsr_core.models import trees
-from obsr_core.results.maps.city_map import Mapping
-from obsr_core.results.maps.reasons import column_names
-from obsr_core.results.maps.sureness import references
 
 _MOST_CELLS = 8000
 _MOST_COLUMNS = 40

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 from pydantic import BaseModel
 
-from obsr_core.results.benchmarks.recipes import Recipe
+from obsr_core.benchmarks.recipes import Recipe
 
 Interval = list[float] | None
 # A score on less of the cells than this is marked, since it says little about its embedder.

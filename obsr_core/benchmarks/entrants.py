@@ -7,11 +7,11 @@ from itertools import product
 from os import PathLike
 from typing import Any
 
+from obsr_core.benchmarks.recipes import Recipe
 from obsr_core.embedders import registry
 from obsr_core.embedders.opening import open_embedder, open_embedding
 from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError, listing
-from obsr_core.results.benchmarks.recipes import Recipe
 from obsr_core.runs.parts import joined_things
 
 POSITION = "location"

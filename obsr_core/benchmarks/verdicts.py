@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from obsr_core.results.benchmarks.entrants import POSITION
-from obsr_core.results.benchmarks.findings import Findings, Gain, Rank, Verdict
-from obsr_core.results.benchmarks.scores import Heat, strongest_floor
+from obsr_core.benchmarks.entrants import POSITION
+from obsr_core.benchmarks.findings import Findings, Gain, Rank, Verdict
+from obsr_core.benchmarks.scores import Heat, strongest_floor
 from obsr_core.scoring import names
 from obsr_core.scoring.intervals import Bootstrap, Comparison
 

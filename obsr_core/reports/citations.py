@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from obsr_core.benchmarks.findings import Findings
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.embedders.base import Needs
 from obsr_core.embedders.registry import BUILT_IN
-from obsr_core.results.benchmarks.findings import Findings
-from obsr_core.viz.reports.tex_text import tex
+from obsr_core.reports.tex_text import tex
 
 
 @dataclass(frozen=True)

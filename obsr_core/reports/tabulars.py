@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeVar
 
-from obsr_core.viz.reports.tex_text import printed_length, tex
-from obsr_core.viz.reports.wrapping import wrapped
+from obsr_core.reports.tex_text import printed_length, tex
+from obsr_core.reports.wrapping import wrapped
 
 T = TypeVar("T")
 # The narrowest common page of one column, and what stays legible when scaled to the full width of a page of two.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from obsr_core.results.benchmarks.findings import Interval
+from obsr_core.benchmarks.findings import Interval
 
 # How far an interval may stretch the axis, in spans of the values or in usual widths of an interval.
 _REACH = 1.5

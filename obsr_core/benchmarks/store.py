@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from obsr_core.benchmarks.findings import Findings
 from obsr_core.errors import ObsrError
-from obsr_core.results.benchmarks.findings import Findings
 from obsr_core.storage import workspace
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from obsr_core.benchmarks.findings import Contest, CurvePoint, Findings, Score, Transfer
+from obsr_core.benchmarks.schedule import Purpose, Trial
 from obsr_core.datasets.other_targets import open_target
 from obsr_core.results import titles
-from obsr_core.results.benchmarks.findings import Contest, CurvePoint, Findings, Score, Transfer
-from obsr_core.results.benchmarks.schedule import Purpose, Trial
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
 from obsr_core.splits.registry import SPLITS

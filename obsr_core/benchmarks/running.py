@@ -4,16 +4,16 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from obsr_core.benchmarks.answers import answer
+from obsr_core.benchmarks.entrants import Entrant, entrants_of
+from obsr_core.benchmarks.findings import Findings, Gap
+from obsr_core.benchmarks.recipes import Recipe
+from obsr_core.benchmarks.schedule import Trial, schedule_of
+from obsr_core.benchmarks.scores import Heat, heats_of, with_scores
+from obsr_core.benchmarks.store import save_findings
+from obsr_core.benchmarks.verdicts import with_verdicts
 from obsr_core.embedders.own import NotCovered
 from obsr_core.jobs import progress
-from obsr_core.results.benchmarks.answers import answer
-from obsr_core.results.benchmarks.entrants import Entrant, entrants_of
-from obsr_core.results.benchmarks.findings import Findings, Gap
-from obsr_core.results.benchmarks.recipes import Recipe
-from obsr_core.results.benchmarks.schedule import Trial, schedule_of
-from obsr_core.results.benchmarks.scores import Heat, heats_of, with_scores
-from obsr_core.results.benchmarks.store import save_findings
-from obsr_core.results.benchmarks.verdicts import with_verdicts
 from obsr_core.runs import store, sweeps
 from obsr_core.storage import workspace
 

@@ -9,14 +9,14 @@ import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from obsr_core.benchmarks.findings import Findings
 from obsr_core.errors import ObsrError, explaining_disk_errors, listing
-from obsr_core.results.benchmarks.findings import Findings
+from obsr_core.reports.citations import bibtex
+from obsr_core.reports.latex import latex_table
+from obsr_core.reports.page import html_page
+from obsr_core.reports.records import record_tables
 from obsr_core.storage import workspace
 from obsr_core.storage.spreadsheets import to_csv
-from obsr_core.viz.reports.citations import bibtex
-from obsr_core.viz.reports.latex import latex_table
-from obsr_core.viz.reports.page import html_page
-from obsr_core.viz.reports.records import record_tables
 
 PAGE = "report.html"
 # Tells a report's own files from those that a user put there or has changed.
@@ -33,7 +33,7 @@ _NAMES = (
 
 def report_files(findings: Findings, folder: Path | None = None) -> dict[str, bytes]:
     """By name. The TOML names users' files from `folder`, or else by their names alone."""
-    from obsr_core.viz.reports.figures import pdf_figures  # matplotlib is slow to import.
+    from obsr_core.reports.figures import pdf_figures  # matplotlib is slow to import.
 
     files = {
         PAGE: html_page(findings).encode(),

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from obsr_core.results.benchmarks.entrants import POSITION
-from obsr_core.results.benchmarks.findings import THIN_COVERAGE, Findings, Verdict
+from obsr_core.benchmarks.entrants import POSITION
+from obsr_core.benchmarks.findings import THIN_COVERAGE, Findings, Verdict
 from obsr_core.scoring import names
 
 _MOST_DESCRIBED = 3
