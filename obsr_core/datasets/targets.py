@@ -11,6 +11,7 @@ from obsr_core.datasets.filters import EVERYTHING, Filter
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import checked_resolution, latlon_to_cells
+from obsr_core.grid.hashing import mix
 from obsr_core.storage import limits
 from obsr_core.storage.cache import cached
 
@@ -49,15 +50,15 @@ def points_to_targets(batches: Iterable[pa.RecordBatch], resolution: int, intens
 
 
 def points_to_classes(batches: Iterable[pa.RecordBatch], resolution: int) -> Targets:
-    """Of classes that tie within a cell, the one that is commoner overall wins."""
+    """Return each cell's commonest class. A tie goes by a hash of cell and class, so that it favours no class."""
     votes = pd.DataFrame({"cell": np.empty(0, np.uint64), "code": np.empty(0), "size": np.empty(0, np.int64)})
     for batch in batches:
         cells = latlon_to_cells(batch["lat"].to_numpy(), batch["lon"].to_numpy(), resolution)
         more = pd.DataFrame({"cell": cells, "code": batch["value"].to_numpy(), "size": 1})
         votes = pd.concat([votes, more]).groupby(["cell", "code"], as_index=False).sum()
         check_cell_count(votes["cell"].nunique(), resolution)
-    votes["overall"] = votes.groupby("code")["size"].transform("sum")
-    by_cell = votes.sort_values(["size", "overall", "code"], ascending=[False, False, True]).groupby("cell")
+    votes["lot"] = mix(votes["cell"].to_numpy(), votes["code"].to_numpy())
+    by_cell = votes.sort_values(["size", "lot"], ascending=False).groupby("cell")
     counts = by_cell["size"].sum()
     return Targets(counts.index.to_numpy(), counts.to_numpy(), by_cell["code"].first().to_numpy())
 
@@ -73,7 +74,7 @@ def cell_targets(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) 
         return vars(points_to_targets(batches, resolution, intensity))
 
     key = [dataset.fingerprint, checked_resolution(resolution), intensity, repr(where)]
-    return Targets(**cached("targets", key, compute))
+    return Targets(**cached("classes" if dataset.classes else "targets", key, compute))
 
 
 def point_cells(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> tuple[np.ndarray, np.ndarray]:

@@ -15,15 +15,22 @@ from obsr_core.embedders.base import Area, Embedding, Needs
 from obsr_core.embedders.identity import Identity
 from obsr_core.embedders.objects import arguments_of, identity_of, plain_parameters, read_output
 from obsr_core.embedders.own import Own
-from obsr_core.errors import ObsrError
+from obsr_core.errors import ObsrError, listing
 from obsr_core.features.frames import features_frame
+from obsr_core.features.tags import stored_keys
 from obsr_core.grid.cells import cells_to_hex, cells_to_polygons
 from obsr_core.grid.rings import with_margin
+from obsr_core.storage import workspace
 
 # Hex2Vec draws its examples from up to three rings out.
 _USUAL_RINGS = 3
 # Lightning would write logs and checkpoints into the working folder.
 _QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
+_OTHER_INPUTS = {
+    "GTFS2VecEmbedder": "the stops of a GTFS timetable",
+    "Highway2VecEmbedder": "a road network from OSMWayLoader",
+    "S2VecEmbedder": "S2 cells as its regions",
+}
 
 
 def is_srai(thing: Any) -> bool:
@@ -36,6 +43,7 @@ class FromSrai(Own):
     needs = Needs.SHAPES
 
     def __init__(self, thing: Any) -> None:
+        _check_can_be_fed(thing)
         self._thing = thing
         self.identity = _identity(thing)
         self.seeded = hasattr(thing, "fit") and not getattr(thing, "_is_fitted", False)
@@ -82,10 +90,48 @@ class FromSrai(Own):
         return method(regions, self._features.iloc[np.unique(features)], geopandas.GeoDataFrame(index=pairs), **extras)
 
 
+def _filter_of(thing: Any) -> list[str]:
+    """Return what a counting embedder expects: names such as amenity_cafe, or keys. SRAI keeps no more of a filter."""
+    expected = getattr(thing, "expected_output_features", None)
+    return [] if expected is None else list(map(str, expected))
+
+
+def _lacking_input(thing: Any) -> str | None:
+    for kind in type(thing).__mro__:
+        if kind.__name__ in _OTHER_INPUTS:
+            return _OTHER_INPUTS[kind.__name__]
+    names = _filter_of(thing)
+    if not names:
+        return None
+    if not getattr(thing, "count_subcategories", True):
+        unknown = sorted(set(names) - stored_keys())
+        return f"features in groups or under keys that we do not keep ({listing(unknown, 3)})" if unknown else None
+    # A grouped filter's names read as food_amenity=cafe.
+    if all("=" in name for name in names):
+        return "features in the groups of its filter"
+    if not any(name.startswith(tuple(stored_keys())) for name in names):
+        return f"tags that we do not keep ({listing(names, 3)})"
+    return None
+
+
+def _check_can_be_fed(thing: Any) -> None:
+    """On the wrong input, SRAI's embedders return zeros without a word, or fail deep inside."""
+    lacking = _lacking_input(thing)
+    if lacking:
+        raise ObsrError(
+            f"This {type(thing).__name__} needs {lacking}, and an SRAI embedder is given H3 cells and OpenStreetMap "
+            "features with a column for each key. Run it in SRAI, and pass its vectors as `embedding`. A filter "
+            'without groups, such as {"amenity": ["cafe"]}, works as it is.'
+        )
+
+
 def _identity(thing: Any) -> Identity:
     """SRAI keeps most of its constructor's arguments under an underscore."""
     hidden = {name: getattr(thing, f"_{name}", ...) for name in arguments_of(type(thing))}
     hidden["neighbourhood_radius"] = getattr(thing, "_r", ...)
+    names = _filter_of(thing)
+    if names:
+        hidden["filter"] = f"{len(names)} tags #{workspace.fingerprint(names)[:6]}"
     identity = identity_of(thing)
     found = identity.parameters | plain_parameters(hidden)
     # These say how the work is shared out, and differ between machines.

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,25 +10,23 @@ from obsr_core.datasets import official, store
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_latlon, distinct, parents
-from obsr_core.grid.sphere import haversine_m
 from obsr_core.ingest import cityrep, cleaning, importing, inventory, official_splits
 from obsr_core.jobs import progress
 from obsr_core.readers import formats
-from obsr_core.readers.columns import column_named, guess
+from obsr_core.readers.columns import column_named
 from obsr_core.readers.files import File
-from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.report import Report
-from obsr_core.readers.table import as_text
+from obsr_core.readers.table import as_text, plain_name
 from obsr_core.sources import extracts, hub, web
-from obsr_core.sources.paper import SOURCES
+from obsr_core.sources.paper import SOURCES, Source
 from obsr_core.storage import limits, workspace
 
 DOWNLOADS = [*SOURCES, *(name for name in CATALOGUE if name.startswith(cityrep.PREFIX))]
 LEAST_MATCH_RATE = 0.5
 # How the authors' repositories name their splits of trips.
 _TRIP_CONFIGS = ["hmp", "tte"]
-_AIRBNB_YEARS = "^202[23]"
-_AIRBNB_CITY_M = 80_000
+# Dates that start with another year than the paper's 2022 and 2023.
+_OTHER_YEARS = r"^20([^2]\d|2[^23])-"
 
 
 def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
@@ -48,7 +45,8 @@ def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
                 raise ObsrError(
                     f"{error} To do it by hand, get {source.by_hand} and run `obsr import {name} FILE{again}`."
                 ) from error
-            paths = [_papers_listings(paths[0])] if name == "airbnb" else paths
+            if name == "airbnb":
+                paths = [_papers_listings(paths[0])]
             importing.import_dataset(name, paths, overwrite=overwrite, origin=origin)
         dataset = store.open_dataset(name)
         try:
@@ -67,33 +65,46 @@ def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
         notes.append(str(error))
     if kept:
         notes.insert(0, f"{name} was here already and is unchanged; --replace fetches it anew.")
+    else:
+        notes += _lacking_cities(dataset)
     report = inventory.import_report(dataset)
     return report | {"notes": report["notes"] + notes, "official_match_rates": rates}
 
 
 def _papers_listings(path: Path) -> Path:
-    """The authors' file holds some 80 cities. The paper uses six of them, in 2022 and 2023."""
-    table, centres = formats.open_parquet(File(path.name, path)), np.array(list(CATALOGUE["airbnb"].cities.values()))
-    lat, lon, date = guess(table, "lat"), guess(table, "lon"), column_named(table, "date")
-    if lat is None or lon is None:
-        return path
+    """Write the listings of the paper's six cities in 2022 and 2023. The authors' file holds some 80 cities."""
+    table = formats.open_parquet(File(path.name, path))
+    city = column_named(table, "city")
+    date = column_named(table, "date")
+    cure = "Import Inside Airbnb's own files with `obsr import airbnb FILE...`."
+    if city is None:
+        raise ObsrError(f"{path.name} has no column `city`, so the paper's cities cannot be told apart. {cure}")
 
     def chosen(batch: pa.RecordBatch) -> pa.RecordBatch:
-        y, x = (NumberReader(table.name, degrees=True).read(batch[place])[:, None] for place in (lat, lon))
-        keep = (haversine_m(y, x, *centres.T) < _AIRBNB_CITY_M).any(axis=1)
+        names = as_text(batch[city])
+        wanted = [name for name in pc.unique(names).drop_null().to_pylist() if _is_papers_city(name)]
+        keep = pc.is_in(names, pa.array(wanted, pa.string()))
         if date is not None:
-            text = as_text(batch[date])
-            other_year = pc.and_not(
-                pc.match_substring_regex(text, r"^\d{4}-"), pc.match_substring_regex(text, _AIRBNB_YEARS)
-            )
-            keep &= ~other_year.fill_null(False).to_numpy(zero_copy_only=False)
+            in_other_year = pc.match_substring_regex(as_text(batch[date]), _OTHER_YEARS).fill_null(False)
+            keep = pc.and_not(keep, in_other_year)
         return batch.filter(keep)
 
-    if not cleaning.write_batches(cut := path.with_name("listings.parquet"), map(chosen, table.batches(Report()))):
-        raise ObsrError(
-            f"{path.name} has no listing in the paper's cities and years. Import Inside Airbnb's own files."
-        )
-    return cut
+    listings = path.with_name("listings.parquet")
+    if not cleaning.write_batches(listings, map(chosen, table.batches(Report()))):
+        raise ObsrError(f"{path.name} has no listing in the paper's cities and years. {cure}")
+    return listings
+
+
+def _is_papers_city(name: str) -> bool:
+    """Inside Airbnb writes new-york-city for New York."""
+    return plain_name(name).removesuffix("_city") in map(plain_name, CATALOGUE["airbnb"].cities)
+
+
+def _lacking_cities(dataset: store.Dataset) -> list[str]:
+    found = list(filter(_is_papers_city, dataset.cities))
+    if dataset.name != "airbnb" or len(found) >= len(dataset.entry.cities):
+        return []
+    return [f"Of the paper's six cities, the authors' file names only {listing(found)}."]
 
 
 def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:
@@ -127,12 +138,8 @@ def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:
         except (ObsrError, pa.ArrowException) as error:
             notes.append(f"{what} cannot be used. {error}")
             continue
-        usable = rate >= LEAST_MATCH_RATE
-        notes.append(
-            f"{what} matches our data at {rate:.1%}"
-            + (": use it with --split official." if usable else ", too little to use.")
-        )
-        if usable:
+        notes.append(f"{what}: {_what_matches(source, rate)}")
+        if rate >= LEAST_MATCH_RATE:
             tables.append(table)
             rates[config] = round(float(rate), 4)
     if tables:
@@ -140,6 +147,16 @@ def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:
             dataset, pa.concat_tables(tables), rates, {"repository": source.repository, "commit": files.commit}
         )
     return notes
+
+
+def _what_matches(source: Source, rate: float) -> str:
+    """Say what was compared. Only ids or cells are, and never labels."""
+    found = f"{rate:.1%} of its {'ids' if source.id_column else 'cells'} are in our copy"
+    if rate < LEAST_MATCH_RATE:
+        return f"{found}, too few to use it."
+    if source.id_column:
+        return f"{found}. --split official uses those, with labels from our copy."
+    return f"{found}. --split official uses all of them, with labels from the authors' rows."
 
 
 def download_features(name: str, add: bool = False) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.targets import aggregate, cell_targets, point_cells
 from obsr_core.errors import ObsrError
-from obsr_core.grid.areas import label_areas
 from obsr_core.grid.cells import cells_to_hex, find, latlon_to_cells
 from obsr_core.grid.sphere import usable
 from obsr_core.ingest.cleaning import within_percentiles
@@ -56,25 +55,27 @@ def _ids(paths: list[Path], id_column: str, scratch: Path) -> pa.Array:
 
 
 def _from_rows(dataset: Dataset, resolution: int, files: Pair, scratch: Path) -> tuple[pa.Table, float]:
-    entry, parts = dataset.entry, []
-    for is_test, paths in enumerate(files):
-        for rows in RowReader(paths, entry.options, entry.layout, scratch):
-            keep = usable(rows.lat.values, rows.lon) & (np.isfinite(rows.value) | dataset.counts_points)
-            parts.append(
-                (
-                    latlon_to_cells(rows.lat.values[keep], rows.lon[keep], resolution),
-                    rows.value[keep],
-                    np.full(keep.sum(), bool(is_test)),
-                )
-            )
-    if {bool(test[0]) for _, _, test in parts if len(test)} != {False, True}:
-        raise ObsrError("One of its sides has no usable row.")
-    cells, values, test = map(np.concatenate, zip(*parts, strict=True))
-    keep = np.ones(len(cells), bool)
+    train_cells, train_values = _read_side(dataset, resolution, files[0], scratch)
+    test_cells, test_values = _read_side(dataset, resolution, files[1], scratch)
+    cells = np.concatenate([train_cells, test_cells])
+    values = np.concatenate([train_values, test_values])
+    is_test = np.arange(len(cells)) >= len(train_cells)
+    in_our_copy = find(cell_targets(dataset, resolution).cells, np.unique(cells)) >= 0
+    return _by_cell(dataset, str(resolution), cells, values, is_test), float(in_our_copy.mean())
+
+
+def _read_side(dataset: Dataset, resolution: int, paths: list[Path], scratch: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cell and the value of each row that SRAI keeps. It trims a side by itself, with all cities pooled."""
+    entry = dataset.entry
+    reader = RowReader(paths, entry.options, entry.layout, scratch)
+    lat, lon, values = np.hstack([(rows.lat.values, rows.lon, rows.value) for rows in reader])
+    keep = np.isfinite(values) | dataset.counts_points
     if entry.options.trim:
-        keep = within_percentiles(values, label_areas(cells), keep, entry.options.trim)
-    rate = (find(cell_targets(dataset, resolution).cells, np.unique(cells[keep])) >= 0).mean()
-    return _by_cell(dataset, str(resolution), cells[keep], values[keep], test[keep]), float(rate)
+        keep = within_percentiles(values, np.zeros(len(values)), keep, entry.options.trim)
+    keep &= usable(lat, lon)
+    if not keep.any():
+        raise ObsrError("One of its sides has no usable row.")
+    return latlon_to_cells(lat[keep], lon[keep], resolution), values[keep]
 
 
 def _by_cell(dataset: Dataset, config: str, cells: np.ndarray, values: np.ndarray, test: np.ndarray) -> pa.Table:

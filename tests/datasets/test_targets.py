@@ -173,3 +173,17 @@ def test_a_sliver_of_a_rare_tag_in_training_cannot_blow_up_a_polygons_vector():
     embedding = Embedding(np.arange(101, dtype=np.uint64), values, ["rare"])
     scaled = Standardised(embedding, embedding.cells[:100], pooled=True)(embedding.cells[-2:])
     assert scaled.ravel() == pytest.approx([99**0.5, 10], rel=1e-3)
+
+
+def test_a_tie_between_classes_favours_neither_and_does_not_depend_on_the_order_of_rows():
+    places = pd.DataFrame(
+        map(h3.cell_to_latlng, h3.grid_disk(h3.latlng_to_cell(*CENTRE, 9), 12)), columns=["lat", "lon"]
+    )
+    elsewhere = pd.DataFrame({"lat": [CENTRE[0] + 0.1] * 500, "lon": CENTRE[1], "use": "homes"})
+    rows = pd.concat([places.assign(use="homes"), places.assign(use="park"), elsewhere], ignore_index=True)
+    labels = []
+    for name, ordered in (("first", rows), ("second", rows[::-1])):
+        obsr.import_dataset(name, ordered, target="use")
+        labels.append(obsr.get_split(name).set_index("id").label)
+    assert labels[0].equals(labels[1])
+    assert (labels[0] == "park").mean() == pytest.approx(0.5, abs=0.07)

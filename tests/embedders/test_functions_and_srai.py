@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import h3
 import numpy as np
+import pandas as pd
 import pytest
 
 import obsr_core as obsr
@@ -70,3 +71,31 @@ def test_the_features_come_as_srai_takes_them(town):
     assert set(features["amenity"]) == {"bank", "cafe", "school"}
     with pytest.raises(obsr.ObsrError, match="no map features"):
         obsr.get_features("king_county")
+
+
+class Filtered(Counting):
+    def __init__(self, expected_output_features, count_subcategories=True):
+        self.expected_output_features = pd.Series(expected_output_features)
+        self.count_subcategories = count_subcategories
+
+
+@pytest.mark.parametrize(
+    ("embedder", "lacking"),
+    [
+        (type("GTFS2VecEmbedder", (Counting,), {})(), "GTFS timetable"),
+        (type("Mine", (type("Highway2VecEmbedder", (Counting,), {}),), {})(), "road network"),
+        (type("S2VecEmbedder", (Counting,), {})(), "S2 cells"),
+        (Filtered(["food_amenity=cafe", "shop_shop=bakery"]), "groups of its filter"),
+        (Filtered(["food", "leisure"], count_subcategories=False), r"in groups .* \(food\)"),
+        (Filtered(["power_tower"]), r"tags that we do not keep \(power_tower\)"),
+    ],
+)
+def test_an_srai_embedder_that_needs_other_input_is_refused(embedder, lacking):
+    with pytest.raises(obsr.ObsrError, match=f"{lacking}.*pass its vectors as `embedding`"):
+        obsr.embed("chicago_shootings", embedder)
+
+
+def test_two_filters_make_two_entrants(town):
+    for names in (["amenity_cafe"], ["amenity_bank"]):
+        obsr.run("town", embedder=Filtered(names), model="ridge")
+    assert len(obsr.leaderboard()) == 2

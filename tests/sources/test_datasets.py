@@ -189,11 +189,11 @@ def test_an_official_split_keeps_the_authors_shared_cells_and_ends_with_its_data
     houses = layouts.king_county()
     services.repository("house_sales_in_king_county", HOUSES)
     # The converted branch is the second place to look.
-    files = {"9/train/0000.parquet": houses[:18], "9/test/0000.parquet": houses[10:12].assign(price=[1001.0, 1002.0])}
+    files = {"9/train/0000.parquet": houses[:18], "9/test/0000.parquet": houses[10:12].assign(price=1001.0)}
     services.repository("house_sales_in_king_county", files, hub.CONVERTED)
     download_dataset("king_county", overwrite=True)
     assert held_out(official("king_county")) == dict(
-        zip(cells(houses.lat[10:12], houses.long[10:12]), [1001, 1002], strict=True)
+        zip(cells(houses.lat[10:12], houses.long[10:12]), [1001, 1001], strict=True)
     )
     assert describe("king_county", split="official")["split"]["shared_cells"] == 2
     with pytest.raises(ObsrError, match=r"no official split for resolution 8\. It has one for 9"):
@@ -223,11 +223,24 @@ def test_airbnb_is_cut_to_the_papers_cities_and_years(services):
         layouts.airbnb(layouts.PARIS).assign(city="paris", date="2023-03-01"),
         layouts.airbnb(layouts.ROME).assign(city="rome", date="2022-06-01"),
         layouts.airbnb(layouts.ROME).assign(city="rome", date="2020-06-01"),
-        layouts.airbnb(layouts.SEATTLE).assign(city="seattle", date="2023-03-01"),
+        layouts.airbnb((40.73, -73.99)).assign(city="new-york-city", date="2023-03-01"),
+        layouts.airbnb((40.73, -74.17)).assign(city="newark", date="2023-03-01"),
+        layouts.airbnb((51.92, 4.48)).assign(city="rotterdam", date="2023-03-01"),
     ]
     services.repository("airbnb_multicity", {"data/all_airbnb.parquet": pd.concat(listings)})
-    download_dataset("airbnb")
-    assert table("airbnb").city.value_counts().to_dict() == {"paris": 19, "rome": 19}
+    assert noted(download_dataset("airbnb"), "names only new-york-city, paris, rome")
+    assert table("airbnb").city.value_counts().to_dict() == {"paris": 19, "rome": 19, "new-york-city": 19}
+
+
+def test_each_side_of_an_official_split_is_trimmed_by_itself_with_its_cities_pooled(services):
+    paris = layouts.airbnb(layouts.PARIS).assign(city="paris", price=range(100, 121))
+    rome = layouts.airbnb(layouts.ROME).assign(city="rome", price=range(200, 221))
+    everything = pd.concat([paris, rome])
+    test = pd.concat([paris[5:15], rome[5:16]])
+    services.repository("airbnb_multicity", {"data/all_airbnb.parquet": everything} | pair("9", everything, test))
+    assert noted(download_dataset("airbnb"), "of its cells are in our copy. --split official uses all of them")
+    # Of 21 prices, the 5th and 95th percentiles are the second lowest and the second highest.
+    assert sorted(held_out(official("airbnb")).values()) == [*range(106, 115), *range(205, 215)]
 
 
 def test_porto_has_a_split_for_each_task(services):
@@ -251,7 +264,7 @@ def test_geolife_is_fetched_whole_and_ids_that_do_not_match_make_no_split(servic
     services.repository("geolife", pair("TTE", ids[:2], ids[2:]))
     report = download_dataset("geolife")
     assert (report["trips"], report["official_match_rates"]) == (19, {})
-    assert noted(report, "matches our data at 0.0%, too little to use")
+    assert noted(report, "0.0% of its ids are in our copy, too few to use")
     assert "non-commercial" in list(said)[1]
 
 
