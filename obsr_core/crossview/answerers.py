@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from obsr_core.crossview.api_key import KEY_VARIABLE
 from obsr_core.crossview.outcomes import Reply
 from obsr_core.errors import ObsrError
 
-KEY_VARIABLE = "OBSR_API_KEY"
 MOST_CONCURRENT = 16
 # A prompt and the names of its images, to the raw reply.
 Ask = Callable[[str, Sequence[str]], Reply]

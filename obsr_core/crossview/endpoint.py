@@ -5,14 +5,13 @@ from __future__ import annotations
 import base64
 import io
 import json
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import openai
 
 from obsr_core.crossview import sets
-from obsr_core.crossview.answerers import KEY_VARIABLE
+from obsr_core.crossview.api_key import KEY_VARIABLE, read_key
 from obsr_core.crossview.outcomes import NoReply, Reply
 from obsr_core.errors import ObsrError
 from obsr_core.sources import web
@@ -54,9 +53,7 @@ class Endpoint:
         self.model = model
         self.max_tokens = max_tokens
         self._limit_name = _LIMIT
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise ObsrError(f"{KEY_VARIABLE} holds a character that no key has. Copy the key again.")
+        self._key = read_key()
         self._client = openai.OpenAI(
             api_key="unused",
             base_url=url,

@@ -8,7 +8,8 @@ from dataclasses import asdict
 import streamlit as st
 
 from obsr_core.crossview import curation, evaluations, importing, running, sets
-from obsr_core.crossview.answerers import KEY_VARIABLE, Model
+from obsr_core.crossview.answerers import Model
+from obsr_core.crossview.api_key import KEY_VARIABLE
 from obsr_core.crossview.questions import ACCEPTED, DRAFT, FILTERED, REJECTED, Question
 from obsr_core.errors import ObsrError
 from obsr_core.storage import workspace
