@@ -58,7 +58,7 @@ class Endpoint:
             api_key="unused",
             base_url=url,
             max_retries=0,
-            timeout=openai.Timeout(REPLY_S, connect=web.CONNECT_S),
+            timeout=web.timeout(REPLY_S),
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
         # The client takes headers from OPENAI_* variables, which are not meant for any server that a user names.
@@ -102,9 +102,7 @@ class Endpoint:
                 extra_headers=self._headers,
             )
         except openai.APIConnectionError as error:
-            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
-                raise web.SourceError(f"{self.host} could not be reached. Check the endpoint.") from None
-            raise web.Retry(f"The reply from {self.host} stalled or broke off.") from None
+            raise web.transport_error(self.host, error.__cause__, check="the endpoint") from None
         return json.loads(response.content)
 
     def _overran(self, body: dict[str, Any]) -> bool:

@@ -98,9 +98,7 @@ def list_repository(repository: str, revision: str = "main") -> Listing:
     def attempt() -> Listing:
         with hub_client.asking(repository) as api:
             try:
-                about = api.dataset_info(
-                    repository, revision=revision, files_metadata=True, timeout=hub_client.timeout()
-                )
+                about = api.dataset_info(repository, revision=revision, files_metadata=True, timeout=web.timeout())
                 files = {file.rfilename: (file.size, file.lfs and file.lfs.sha256) for file in about.siblings}
             except (KeyError, TypeError, AttributeError) as error:
                 raise ValueError("not a listing") from error

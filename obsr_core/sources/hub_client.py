@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
+import httpx2
+
 from obsr_core.jobs import progress
 from obsr_core.sources import web
 
@@ -46,7 +48,6 @@ def progress_bar() -> type:
 @contextmanager
 def asking(repository: str) -> Iterator[Any]:
     """The hub's client, whose failures become SourceErrors."""
-    import httpx2
     from huggingface_hub import HfApi, constants, errors
 
     # Its telemetry makes a request of its own, which would go past any mirror.
@@ -66,7 +67,6 @@ def asking(repository: str) -> Iterator[Any]:
 
 
 def _explained(error: BaseException, repository: str) -> web.SourceError:
-    import httpx2
     from huggingface_hub import errors
 
     if isinstance(error, errors.HfHubHTTPError):
@@ -78,10 +78,8 @@ def _explained(error: BaseException, repository: str) -> web.SourceError:
     if isinstance(error, httpx2.LocalProtocolError | UnicodeError | errors.OIDCError):
         # The library's own message may quote the token.
         return web.SourceError("The Hugging Face token cannot be used. Check HF_TOKEN, or run `hf auth login`.")
-    if isinstance(error, httpx2.ReadTimeout | httpx2.ReadError | httpx2.RemoteProtocolError):
-        return web.Retry(f"The reply from {host()} stalled or broke off.")
     if isinstance(error, httpx2.TransportError | httpx2.InvalidURL):
-        return web.SourceError(f"{host()} could not be reached. Check the network.")
+        return web.transport_error(host(), error)
     return web.Retry(f"{host()} reported success, but sent no listing or file of {repository}.")
 
 
@@ -99,9 +97,3 @@ def _refusal(response: Any, repository: str) -> web.SourceError:
     if isinstance(failure, web.Retry) and status == 429 and (limit := parse_ratelimit_headers(response.headers)):
         failure.wait_s = min(limit.reset_in_seconds, _WINDOW_S) + 1
     return failure
-
-
-def timeout() -> Any:
-    import httpx2
-
-    return httpx2.Timeout(web.STALL_S, connect=web.CONNECT_S)

@@ -1,13 +1,17 @@
-"""HTTP with time-outs and retries. A file takes its name only once it is whole."""
+"""HTTP with time-outs and retries. A file takes its name only once it is whole.
+
+`huggingface_hub` and `openai` bring clients of the same library, so they share the time-outs, retries and failures.
+"""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import requests
+import httpx2
 import tenacity
 
 from obsr_core.errors import ObsrError
@@ -19,6 +23,17 @@ FIRST_WAIT_S, TOO_MANY_WAIT_S, LONGEST_WAIT_S = 1.0, 30.0, 120.0
 ATTEMPTS = 4
 # Status 202 is no failure, so it has a patience of its own: ten minutes.
 WORKING_WAIT_S, WORKING_ATTEMPTS = 5.0, 120
+_MOST_REDIRECTS = 30
+_BLOCK_BYTES = 1 << 18
+# The server was reached, and then its reply stalled or broke off.
+_INTERRUPTIONS = (
+    httpx2.ReadTimeout,
+    httpx2.WriteTimeout,
+    httpx2.ReadError,
+    httpx2.WriteError,
+    httpx2.RemoteProtocolError,
+    httpx2.DecodingError,
+)
 T = TypeVar("T")
 
 
@@ -37,20 +52,6 @@ class Retry(SourceError):
         super().__init__(message, status)
         usual_s = {429: TOO_MANY_WAIT_S, 202: WORKING_WAIT_S}.get(status or 0)
         self.wait_s = min(float(after), LONGEST_WAIT_S) if after and after.isdecimal() else usual_s
-
-
-class _Session(requests.Session):
-    def __init__(self, credentials: Mapping[str, str]) -> None:
-        super().__init__()
-        self._credentials = credentials
-        self.headers.update({"User-Agent": f"obsr-explorer/{version('obsr-explorer')}", **credentials})
-
-    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
-        """On a redirect to another host, requests itself takes out only `Authorization`."""
-        super().rebuild_auth(prepared_request, response)
-        if self.should_strip_auth(response.request.url, prepared_request.url):
-            for name in self._credentials:
-                prepared_request.headers.pop(name, None)
 
 
 def is_mirrored() -> bool:
@@ -101,33 +102,70 @@ def status_error(url: str, status: int, headers: Mapping[str, str]) -> SourceErr
     )
 
 
-def _open(
-    method: str, url: str, parameters: Mapping[str, Any] | None = None, credentials: Mapping[str, str] | None = None
-) -> requests.Response:
-    """`credentials` are headers for the service alone, never for a mirror."""
+def timeout(stall_s: float | None = None) -> httpx2.Timeout:
+    """Return the time-outs for connecting and for a reply that stalls."""
+    return httpx2.Timeout(stall_s or STALL_S, connect=CONNECT_S)
+
+
+def transport_error(host: str, error: BaseException | None, check: str = "the network") -> SourceError:
+    """Return what a failure without a status means, and whether to try again.
+
+    A server that cannot be reached is not tried again, since that would only keep someone who is offline waiting.
+    """
+    if isinstance(error, _INTERRUPTIONS):
+        return Retry(f"The reply from {host} stalled or broke off.")
+    return SourceError(f"{host} could not be reached. Check {check}.")
+
+
+@contextmanager
+def _client(url: str, credentials: Mapping[str, str]) -> Iterator[httpx2.Client]:
+    """Yield a client that sends the `credentials` headers to the service of `url` alone, and never to a mirror."""
+    headers = {"User-Agent": f"obsr-explorer/{version('obsr-explorer')}"}
+    if not is_mirrored():
+        headers.update(credentials)
+
+    def withhold_credentials(request: httpx2.Request) -> None:
+        # On a redirect to another host, the library itself takes out only `Authorization`.
+        if request.url.origin != httpx2.URL(address(url)).origin:
+            for name in credentials:
+                request.headers.pop(name, None)
+
     try:
-        with _Session({} if is_mirrored() else credentials or {}) as session:
-            response = session.request(
-                method, address(url), params=parameters, stream=True, timeout=(CONNECT_S, STALL_S)
-            )
-    except requests.ReadTimeout as error:
-        raise Retry(f"{host(url)} stalled for {STALL_S:g} s.") from error
-    except requests.RequestException as error:
-        if "Connection aborted" in str(error):
-            raise Retry(f"{host(url)} closed the connection.") from error
-        # Trying again would only keep someone who is offline waiting.
-        raise SourceError(f"{host(url)} could not be reached. Check the network.") from error
-    if response.status_code != 200:
-        response.close()
-        if response.status_code == 202:
-            raise Retry(f"{host(url)} is still working.", 202, response.headers.get("Retry-After"))
-        raise status_error(url, response.status_code, response.headers)
-    return response
+        client = httpx2.Client(
+            headers=headers,
+            timeout=timeout(),
+            follow_redirects=True,
+            max_redirects=_MOST_REDIRECTS,
+            event_hooks={"request": [withhold_credentials]},
+        )
+    except (ImportError, ValueError, httpx2.InvalidURL) as error:
+        # The library's own message may quote the proxy's password.
+        raise SourceError(
+            "The proxy settings cannot be used. Check HTTPS_PROXY, ALL_PROXY and NO_PROXY. "
+            "A SOCKS proxy needs: pip install socksio"
+        ) from error
+    with client:
+        yield client
 
 
-def _open_when_ready(
-    url: str, parameters: Mapping[str, Any] | None, credentials: Mapping[str, str]
-) -> requests.Response:
+def _send(client: httpx2.Client, method: str, url: str, parameters: Mapping[str, Any] | None = None) -> httpx2.Response:
+    """Return a reply of status 200, whose body is still to be read."""
+    try:
+        request = client.build_request(method, address(url), params=parameters)
+        response = client.send(request, stream=True)
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise transport_error(host(url), error) from error
+    if response.status_code == 200:
+        return response
+    response.close()
+    if response.status_code == 202:
+        raise Retry(f"{host(url)} is still working.", 202, response.headers.get("Retry-After"))
+    raise status_error(url, response.status_code, response.headers)
+
+
+def _get_when_ready(client: httpx2.Client, url: str, parameters: Mapping[str, Any] | None) -> httpx2.Response:
+    """Return the reply to a GET request, asking again for as long as the server is working on it."""
+
     def wait(state: Any) -> float:
         if state.attempt_number == 1:
             progress.notice(f"{host(url)} is still working on the reply. Waiting for it.")
@@ -136,24 +174,41 @@ def _open_when_ready(
     working = tenacity.retry_if_exception(lambda error: isinstance(error, Retry) and error.status == 202)
     asking = tenacity.Retrying(retry=working, stop=tenacity.stop_after_attempt(WORKING_ATTEMPTS), wait=wait)
     try:
-        return asking(_open, "GET", url, parameters, credentials)
+        return asking(_send, client, "GET", url, parameters)
     except tenacity.RetryError as error:
         raise SourceError(f"{host(url)} is still working after {WORKING_ATTEMPTS} requests. Try later.", 202) from error
 
 
-def _length(response: requests.Response) -> int | None:
+def _length(response: httpx2.Response) -> int | None:
     length = response.headers.get("Content-Length", "")
     return int(length) if length.isdecimal() and "Content-Encoding" not in response.headers else None
 
 
 def size_of(url: str) -> int | None:
+    """Return a file's size in bytes, where its server announces it."""
     try:
-        with retrying(lambda: _open("HEAD", url)) as response:
+        with _client(url, {}) as client, closing(retrying(lambda: _send(client, "HEAD", url))) as response:
             return _length(response)
     except SourceError as error:
         if error.status in (202, 403, 405, 501):  # Some servers answer only GET.
             return None
         raise
+
+
+def _save_body(response: httpx2.Response, url: str, name: str, draft: Path) -> None:
+    """Write a reply's body to `draft`, up to the limit for a download. Messages call the file `name`."""
+    size = _length(response)
+    check_size(name, size or 0)
+    done = 0
+    try:
+        with draft.open("wb") as file:
+            for block in response.iter_bytes(_BLOCK_BYTES):
+                done += file.write(block)
+                check_size(name, done)
+                if size and size > 1 << 20:
+                    progress.advance(done, size)
+    except httpx2.HTTPError as error:
+        raise Retry(f"The reply from {host(url)} stalled or broke off after {size_text(done)}.") from error
 
 
 def fetch(
@@ -166,20 +221,18 @@ def fetch(
     credentials: Mapping[str, str] | None = None,
     attempts: int = ATTEMPTS,
 ) -> Mapping[str, str]:
-    """Returns the reply's headers. `check` raises ValueError for a body that is not what was asked for."""
+    """Download `url` to `target`, and return the reply's headers.
+
+    `check` raises ValueError for a body that is not what was asked for.
+    """
 
     def attempt() -> Mapping[str, str]:
-        with _open_when_ready(url, parameters, credentials or {}) as response, workspace.replacing(target) as draft:
-            size, done = _length(response), 0
-            check_size(target.name, size or 0)
-            try:
-                with draft.open("wb") as file:
-                    for block in response.iter_content(1 << 18):
-                        check_size(target.name, done := done + file.write(block))
-                        if size and size > 1 << 20:
-                            progress.advance(done, size)
-            except requests.RequestException as error:
-                raise Retry(f"The reply from {host(url)} stalled or broke off after {size_text(done)}.") from error
+        with (
+            _client(url, credentials or {}) as client,
+            closing(_get_when_ready(client, url, parameters)) as response,
+            workspace.replacing(target) as draft,
+        ):
+            _save_body(response, url, target.name, draft)
             try:
                 if check:
                     check(draft)

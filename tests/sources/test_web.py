@@ -74,3 +74,18 @@ def test_a_download_over_the_limit_is_refused(services, target, reply, monkeypat
 def test_size_is_asked_without_the_body(services, reply, size):
     services.serve(URL, reply)
     assert (web.size_of(URL), services.requests) == (size, [])
+
+
+def test_a_redirect_in_a_circle_ends_with_a_message(services, waits, target):
+    services.serve(URL, Reply(status=302, headers={"Location": web.address(URL)}))
+    with pytest.raises(web.SourceError, match="could not be reached"):
+        web.fetch(URL, target)
+    assert (target.exists(), waits) == (False, [])
+
+
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(services, target, monkeypatch):
+    monkeypatch.setenv("all_proxy", web.address(URL).replace("http://", "gopher://me:secret@"))
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(web.SourceError, match="Check HTTPS_PROXY") as failure:
+        web.fetch(URL, target)
+    assert "secret" not in str(failure.value)
