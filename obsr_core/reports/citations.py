@@ -7,7 +7,7 @@ from obsr_core.benchmarks.findings import Findings
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.embedders.base import Needs
 from obsr_core.embedders.registry import BUILT_IN
-from obsr_core.reports.tex_text import tex
+from obsr_core.reports.formats.tex_text import tex
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from pathlib import Path
 from obsr_core.benchmarks.findings import Findings
 from obsr_core.errors import ObsrError, explaining_disk_errors, listing
 from obsr_core.reports.citations import bibtex
-from obsr_core.reports.latex import latex_table
 from obsr_core.reports.page import html_page
 from obsr_core.reports.records import record_tables
+from obsr_core.reports.scores_tex import latex_table
 from obsr_core.storage import workspace
 from obsr_core.storage.spreadsheets import to_csv
 

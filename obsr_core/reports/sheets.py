@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from obsr_core.reports.tex_text import code_point
+from obsr_core.reports.formats.tex_text import code_point
 from obsr_core.reports.wrapping import wrapped
 
 WIDTH_IN, LINE_IN = 3.3, 0.125

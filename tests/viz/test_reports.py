@@ -28,9 +28,9 @@ from obsr_core.errors import ObsrError
 from obsr_core.reports import tables
 from obsr_core.reports.citations import bibtex
 from obsr_core.reports.files import check_folder, report_files, write_report, zipped
-from obsr_core.reports.latex import latex_table
 from obsr_core.reports.page import html_page
 from obsr_core.reports.ranges import axis_range
+from obsr_core.reports.scores_tex import latex_table
 
 ODD_NAMES = ["<b>x</b> & {{ 7*7 }}", r"[a]_$\frac$ 5% #1 ^~", "=1+1", "Łódź São Wałęsa 東京", "_mine"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")

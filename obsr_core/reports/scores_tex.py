@@ -5,7 +5,8 @@ from string import ascii_lowercase
 
 from obsr_core.benchmarks.findings import Contest, Findings
 from obsr_core.reports import tables, wording
-from obsr_core.reports.tabulars import (
+from obsr_core.reports.formats.tex_text import CHARACTER_MACRO, tex
+from obsr_core.reports.paging import (
     MOST_LINES,
     NARROW_PT,
     NOTE,
@@ -17,7 +18,6 @@ from obsr_core.reports.tabulars import (
     packed,
     tabulars,
 )
-from obsr_core.reports.tex_text import CHARACTER_MACRO, tex
 
 # A column of a page of two.
 _COLUMN_PT = 230

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeVar
 
-from obsr_core.reports.tex_text import printed_length, tex
+from obsr_core.reports.formats.tex_text import printed_length, tex
 from obsr_core.reports.wrapping import wrapped
 
 T = TypeVar("T")

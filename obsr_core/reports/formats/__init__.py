@@ -1,0 +1,1 @@
+"""One table model, in `table`, and a writer for each format."""
