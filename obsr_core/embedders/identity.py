@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from obsr_core.embedders.registry import BUILT_IN
 
 TRANSFORMS = ("none", "log1p")
+# The parameter that holds what --missing said of a user's embedding. No keyword of an object can have this name.
+MISSING = "--missing"
 
 
 class Identity(BaseModel):

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from obsr_core.embedders.base import Embedding
-from obsr_core.embedders.screening import without_placeholders
 from obsr_core.grid.cells import find, parents, resolutions_of
 
 _CHUNK_VALUES = 2_000_000
@@ -48,16 +47,15 @@ def between_resolutions(own: int, wanted: int) -> str:
     return f" At resolution {wanted}, a cell has the mean of its children at {own} that have a vector." * (own > wanted)
 
 
-def at_resolution_of(cells: np.ndarray, table: Embedding, name: str) -> tuple[Embedding, list[str]]:
-    """A table of cells at the resolution of `cells`, and any warnings."""
+def at_resolution_of(cells: np.ndarray, table: Embedding) -> Embedding:
+    """A table of cells at the resolution of `cells`."""
     own, wanted = table.resolution, int(resolutions_of(cells[:1])[0])
     if own == wanted:
-        return table, []
-    table, warnings = without_placeholders(table, name)
+        return table
     assert isinstance(table.vectors, np.ndarray)
     if own < wanted:
         pairs = np.arange(len(cells)), find(table.cells, parents(cells, own))
     else:
         pairs = find(cells, parents(table.cells, wanted)), np.arange(len(table.cells))
     weights = links(*pairs, (len(cells), len(table.cells)))
-    return weighted_means(cells, weights, table.vectors, table.columns), warnings
+    return weighted_means(cells, weights, table.vectors, table.columns)

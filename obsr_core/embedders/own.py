@@ -1,6 +1,6 @@
 """What the adapters for users' embedders have in common."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from obsr_core.embedders.base import Embedder
 from obsr_core.embedders.identity import Identity
@@ -21,6 +21,10 @@ class Own(Embedder):
     notes: tuple[str, ...] = ()
     # How the last `transform` brought its vectors to the cells, in a sentence or two.
     method = ""
+    # What the user has said about numbers that stand for no data.
+    missing: Sequence[str] = ()
+    # A file's values are screened for those as it is read, before a mean can hide them. What code returns is not.
+    is_screened = False
 
     def extent(self) -> list[float] | None:
         """West, south, east and north of all that it could give vectors for, where that is known."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,16 +14,17 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import links, weighted_means
 from obsr_core.embedders.own import Own
-from obsr_core.embedders.screening import placeholders
+from obsr_core.embedders.screening import no_data_in
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_xyz_m, find, latlon_to_cells, resolutions_of
 from obsr_core.grid.overlaps import shared_areas_m2
 from obsr_core.grid.sphere import bounds, to_xyz_m
+from obsr_core.readers.no_data import spelled
 from obsr_core.readers.outlines import Outlines, rows_of
 from obsr_core.readers.placed import Keyed, read_positions, without_import_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import read_polygons
-from obsr_core.readers.table import as_text
+from obsr_core.readers.table import as_text, check_not_rounded
 from obsr_core.readers.vectors import Vectors
 from obsr_core.storage import workspace
 
@@ -36,18 +38,25 @@ _MOST_MEASURED = 10_000
 class _Placed(Own):
     """`label` is None for a frame, which its values tell from others."""
 
-    def __init__(self, found: Vectors, placed: np.ndarray, label: str | None, report: Report) -> None:
+    is_screened = True
+
+    def __init__(
+        self, found: Vectors, placed: np.ndarray, label: str | None, missing: Sequence[str], report: Report
+    ) -> None:
         found = _series_only(found, report)
         self._values, self._columns = found.values, found.columns
-        self._rows = _usable_rows(found, placed, report)
+        self._rows = _usable_rows(found, placed, missing, report)
         self.identity = Identity(label=own_label(label or f"embedding#{workspace.fingerprint(self._values)[:6]}"))
         self.notes = (*found.notes, *report.notes)
 
 
 class FromPolygons(_Placed):
-    def __init__(self, found: Vectors, outlines: Outlines | None, label: str | None, report: Report) -> None:
+    def __init__(
+        self, found: Vectors, outlines: Outlines | None, label: str | None, missing: Sequence[str], report: Report
+    ) -> None:
         name, keys = found.table.name, found.keys[0].combine_chunks()
         if outlines:
+            check_not_rounded(name, as_text(keys))
             rows, polygons = _joined(found, as_text(keys).to_pandas(), outlines, report)
         else:
             with without_import_options():
@@ -57,7 +66,7 @@ class FromPolygons(_Placed):
         placed = np.isin(np.arange(len(keys)), rows[drawn])
         if outlines:
             placed |= as_text(keys).to_pandas().isin(as_text(keys.filter(placed)).to_pandas()).to_numpy()
-        super().__init__(found, placed, label, report)
+        super().__init__(found, placed, label, missing, report)
         kept = drawn & np.isin(rows, self._rows)
         self._polygons, self._rows = polygons[kept], rows[kept]
 
@@ -75,10 +84,10 @@ class FromPolygons(_Placed):
 
 
 class FromPositions(_Placed):
-    def __init__(self, found: Vectors, keyed: Keyed, label: str | None, report: Report) -> None:
+    def __init__(self, found: Vectors, keyed: Keyed, label: str | None, missing: Sequence[str], report: Report) -> None:
         lat, lon = read_positions(found.table, keyed, [key.combine_chunks() for key in found.keys])
         _note_repeats(found.table.name, "position", pd.Series(lat + 1j * lon).dropna(), report)
-        super().__init__(found, np.isfinite(lat), label, report)
+        super().__init__(found, np.isfinite(lat), label, missing, report)
         self._lat, self._lon = lat[self._rows], lon[self._rows]
         self._spot_of, spots = pd.factorize(self._lat + 1j * self._lon)
         self._tree = KDTree(to_xyz_m(spots.real, spots.imag))
@@ -141,13 +150,13 @@ def _series_only(found: Vectors, report: Report) -> Vectors:
     return replace(found, values=found.values[:, numbered], columns=names[numbered].tolist())
 
 
-def _usable_rows(found: Vectors, placed: np.ndarray, report: Report) -> np.ndarray:
+def _usable_rows(found: Vectors, placed: np.ndarray, missing: Sequence[str], report: Report) -> np.ndarray:
     """Whatever is not known becomes NaN in place, before any mean can hide it."""
     name, values = found.table.name, found.values
     values[np.isinf(values)] = np.nan
-    if (holes := placeholders(values)).any():
-        marks = listing(f"{value:.9g}" for value in np.unique(values[holes]))
-        report.note(f"{name} has {marks}, which stands for no data. Those values count as unknown.")
+    holes = no_data_in(values, name, found.columns, missing)
+    if holes.any():
+        report.note(f"{name} has {spelled(values[holes])}, which stands for no data. Those values count as unknown.")
         values[holes] = np.nan
     unknown = np.isnan(values)
     empty = unknown.all(axis=1)

@@ -1,7 +1,6 @@
 """A user's raster as an embedder. Only the windows over the wanted cells are read."""
 
 import weakref
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,11 +13,11 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import divided, known_only, totals
 from obsr_core.embedders.own import Own
-from obsr_core.embedders.screening import fill_values
 from obsr_core.grid.cells import cells_to_latlon, find, latlon_to_cells, resolutions_of
 from obsr_core.grid.sphere import bounds, to_xyz_m
 from obsr_core.jobs import progress
-from obsr_core.readers.rasters import open_raster
+from obsr_core.readers.no_data import NONE, find_no_data, named_numbers, refuse, spelled
+from obsr_core.readers.rasters import check_not_clipped, open_raster
 from obsr_core.readers.report import Report
 from obsr_core.readers.tiles import PATCH, Tile, open_tiles
 from obsr_core.readers.whole import stem_of
@@ -26,10 +25,12 @@ from obsr_core.storage import workspace
 
 # No point of a cell of resolution 0 is farther from its centre. Each resolution divides it by the root of seven.
 _WIDEST_CELL_M = 1_500_000
-_USUAL_OVERLAP = 0.25
+_SAMPLED_VALUES = 2_000_000
 
 
 class FromRaster(Own):
+    is_screened = True
+
     def __init__(self, path: Path) -> None:
         # An archive's tiles stay unpacked for as long as they may be asked for.
         stack, report = ExitStack(), Report()
@@ -45,16 +46,40 @@ class FromRaster(Own):
         return bounds(*np.hstack([tile.lattice for tile in self._tiles]))
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        reading = _Reading(cells, len(self._columns))
-        tiles = [tile for tile in self._tiles if reading.meets(*tile.ball)]
-        for place, tile in enumerate(tiles):
-            progress.stage(f"Reading tile {place + 1} of {len(tiles)}")
-            reading.add(tile, [earlier for earlier in tiles[:place] if _may_overlap(tile, earlier)])
-        vectors = reading.means()
-        small = sum(reading.fill_from_under(vectors, tile) for tile in tiles)
-        self.method = _method(tiles, small, reading.tally["overlapped"]) if tiles else ""
-        self.notes = (*self._opening_notes, *reading.warnings(self._file_name))
+        # The screen needs a whole band to judge by, so a raster with an undeclared fill is read again without it.
+        fills = np.array(named_numbers(self.missing), np.float32)
+        while True:
+            reading = _Reading(cells, len(self._columns), fills)
+            tiles = [tile for tile in self._tiles if reading.meets(*tile.ball)]
+            for place, tile in enumerate(tiles):
+                progress.stage(f"Reading tile {place + 1} of {len(tiles)}")
+                reading.add(tile, [earlier for earlier in tiles[:place] if _may_overlap(tile, earlier)])
+            vectors = reading.means()
+            small = sum(reading.fill_from_under(vectors, tile) for tile in tiles)
+            found = self._fills_in(reading.sample, tiles)
+            if not len(found):
+                break
+            fills = np.append(fills, found)
+        self.method = _method(tiles, small, reading.overlapped) if tiles else ""
+        self.notes = self._opening_notes
+        if reading.fills_seen:
+            seen = spelled(np.array(list(reading.fills_seen), np.float32))
+            self.notes += (f"{self._file_name} has pixels of {seen}, which stands for no data. They were left out.",)
         return known_only(cells, vectors, self._columns)
+
+    def _fills_in(self, sample: "_Sample", tiles: list[Tile]) -> np.ndarray:
+        pixels = sample.pixels()
+        found = np.unique(pixels[find_no_data(self._file_name, pixels, self.missing, columns=self._columns)])
+        if sample.zero_count and not len(found) and NONE not in self.missing:
+            # Bands of counts have zeros everywhere. Those of an embedding are all zero at once only by chance.
+            others = pixels[pixels.any(axis=1)]
+            zero_share = (others == 0).sum() / max(others.size, 1)
+            by_chance = sample.count * zero_share ** len(self._columns)
+            if len(self._columns) > 2 and zero_share < 0.1 and sample.zero_count > 10 * by_chance:
+                refuse(self._file_name, "pixels that are zero in every band", "0")
+            for tile in tiles:
+                check_not_clipped(tile.file, tile.bands[:3])
+        return found
 
 
 def _may_overlap(first: Tile, second: Tile) -> bool:
@@ -74,16 +99,45 @@ def _method(tiles: list[Tile], small: int, overlapped: int) -> str:
     return " ".join(sentences)
 
 
-class _Reading:
-    """Running sums over the pixels of some cells."""
+class _Sample:
+    """Evenly spread pixels of all that were read, with each band's extremes, for the screen to judge."""
 
-    def __init__(self, cells: np.ndarray, width: int) -> None:
+    def __init__(self, width: int) -> None:
+        self._parts = [np.empty((0, width), np.float32)]
+        self._extremes = np.full((2, width), np.nan, np.float32)
+        self._step = 1
+        self.count = 0
+        self.zero_count = 0
+
+    def add(self, pixels: np.ndarray) -> None:
+        if not len(pixels):
+            return
+        self._extremes[0] = np.fmin(self._extremes[0], np.fmin.reduce(pixels))
+        self._extremes[1] = np.fmax(self._extremes[1], np.fmax.reduce(pixels))
+        self.count += len(pixels)
+        self.zero_count += int((~pixels[pixels[:, 0] == 0].any(axis=1)).sum())
+        self._parts.append(pixels[:: self._step].copy())
+        while sum(part.size for part in self._parts) > _SAMPLED_VALUES:
+            # An odd step does not fall on the same columns of every window.
+            self._parts = [np.concatenate(self._parts)[::3].copy()]
+            self._step *= 3
+
+    def pixels(self) -> np.ndarray:
+        return np.concatenate(self._parts if self._step == 1 else [*self._parts, self._extremes])
+
+
+class _Reading:
+    """Running sums over the pixels of some cells. `fills` are the stored values to leave out."""
+
+    def __init__(self, cells: np.ndarray, width: int, fills: np.ndarray) -> None:
         self._cells, self._resolution = cells, int(resolutions_of(cells[:1])[0])
         self._lat, self._lon = cells_to_latlon(cells)
         self._tree = KDTree(to_xyz_m(self._lat, self._lon))
         self._sums, self._counts = np.zeros((len(cells), width)), np.zeros((len(cells), width), np.float32)
-        self._fills: set[float] = set()
-        self.tally = Counter[str]()
+        self._fills = fills
+        self.fills_seen: set[float] = set()
+        self.sample = _Sample(width)
+        self.overlapped = 0
 
     def meets(self, centres: np.ndarray, radii_m: np.ndarray | float) -> np.ndarray:
         return self._tree.query(centres)[0] <= radii_m + _WIDEST_CELL_M / 7 ** (self._resolution / 2)
@@ -108,14 +162,15 @@ class _Reading:
                 pixels, owners = pixels[owners >= 0], owners[owners >= 0]
                 if not len(pixels):
                     continue
-                values = tile.read(raster, window, pixels)
-                fresh = self._with_data(values)
-                self.tally["pixels"] += int(fresh.sum())
+                stored = tile.read(raster, window, pixels)
+                fresh = self._with_data(stored)
                 for other in earlier:
                     for places, _ in self._data_under(other, lat[pixels], lon[pixels]):
-                        self.tally["overlapped"] += int(fresh[places].sum())
+                        self.overlapped += int(fresh[places].sum())
                         fresh[places] = False
-                self._add_pixels(owners[fresh], values[fresh])
+                stored = stored[fresh]
+                self.sample.add(stored)
+                self._add_pixels(owners[fresh], tile.decoded(stored))
 
     def _add_pixels(self, owners: np.ndarray, values: np.ndarray) -> None:
         touched, rows = np.unique(owners, return_inverse=True)
@@ -123,20 +178,21 @@ class _Reading:
         sums, counts = totals(weights, values)
         self._sums[touched] += sums
         self._counts[touched] += counts
-        self.tally["zeros"] += int((~values.any(axis=1)).sum())
-        self.tally["signed"] += bool((values < 0).any())
 
-    def _with_data(self, values: np.ndarray) -> np.ndarray:
-        """A fill value that the file does not declare becomes NaN in place."""
-        if (fills := fill_values(values)).any():
-            self._fills.update(np.unique(values[fills]).tolist())
-            values[fills] = np.nan
-        return ~np.isnan(values).all(axis=1)
+    def _with_data(self, stored: np.ndarray) -> np.ndarray:
+        """Mark the pixels that have data. Fills become NaN in place."""
+        if len(self._fills):
+            holes = np.isin(stored, self._fills)
+            # Zero is a fill only where it is in every band.
+            holes &= (stored != 0) | holes.all(axis=1, keepdims=True)
+            self.fills_seen.update(np.unique(stored[holes]).tolist())
+            stored[holes] = np.nan
+        return ~np.isnan(stored).all(axis=1)
 
     def _data_under(self, tile: Tile, lat: np.ndarray, lon: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for places, values in tile.values_at(lat, lon):
-            known = self._with_data(values)
-            yield places[known], values[known]
+        for places, stored in tile.values_at(lat, lon):
+            known = self._with_data(stored)
+            yield places[known], stored[known]
 
     def means(self) -> np.ndarray:
         return divided(self._sums, self._counts)
@@ -144,22 +200,8 @@ class _Reading:
     def fill_from_under(self, vectors: np.ndarray, tile: Tile) -> int:
         """Returns how many cells without a vector got one."""
         lacking, filled = np.flatnonzero(np.isnan(vectors).all(axis=1)), 0
-        for places, values in self._data_under(tile, self._lat[lacking], self._lon[lacking]):
-            vectors[lacking[places]] = values
+        for places, stored in self._data_under(tile, self._lat[lacking], self._lon[lacking]):
+            self.sample.add(stored)
+            vectors[lacking[places]] = tile.decoded(stored)
             filled += len(places)
         return filled
-
-    def warnings(self, name: str) -> Iterator[str]:
-        if self._fills:
-            found = ", ".join(f"{value:.9g}" for value in sorted(self._fills))
-            yield f"{name} has pixels of {found}, which stands for no data. They were left out."
-        if self.tally["zeros"] and self.tally["signed"] and self._sums.shape[1] > 2:
-            yield (
-                f"{name} has {self.tally['zeros']:,} pixels that are 0 in every band, and they were averaged with the "
-                "rest. If they stand for no data, declare it, as in `rio edit-info --nodata 0 FILE`."
-            )
-        if self.tally["overlapped"] > _USUAL_OVERLAP * self.tally["pixels"]:
-            yield (
-                f"{self.tally['overlapped'] / self.tally['pixels']:.0%} of the pixels of {name} lie under another "
-                "tile, and were passed over. Check that the tiles are of one year."
-            )

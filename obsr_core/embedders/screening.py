@@ -8,26 +8,26 @@ import numpy as np
 from scipy import stats
 
 from obsr_core.embedders.base import Embedding
+from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import find
+from obsr_core.readers.no_data import find_no_data, is_among, named_numbers, spelled
 from obsr_core.readers.table import plain_name
 
 # What get_cells, get_split and get_predictions write beside a cell.
 _LABELS = {"target", "count", "label", "side", "truth", "prediction"}
-_NINES = [sign * (10**digits - 1) for digits in range(3, 10) for sign in (-1, 1)]
-# The ends of the integer types and of float32, and NetCDF's fill values.
-_ENDS = [-128, -32768, -32767, 32767, 65535, -(2**31), 2**31, -3.4e38, -3.4028235e38, 3.4028235e38, 1e20, 9.96921e36]
-_PLACEHOLDERS = np.array([*_NINES, -9999.9, -999.9, *_ENDS], np.float32)
 _WILD_SPANS = 1000
 _ALL_BUT_EQUAL = 0.99
 _MOST_COMPARED = 2000
 
 
-def screened(embedding: Embedding, name: str, targets: Collection[str]) -> tuple[Embedding, list[str]]:
+def screened(embedding: Embedding, name: str, targets: Collection[str], embedder: Own) -> tuple[Embedding, list[str]]:
     """Returns what is left, and a warning for each thing that was done. `targets` are the dataset's columns."""
-    embedding, labels = _without_labels(embedding, name, targets)
-    embedding, holes = without_placeholders(embedding, name)
-    return embedding, [*labels, *holes, *_wild_values(embedding, name)]
+    embedding, warnings = _without_labels(embedding, name, targets)
+    if not embedder.is_screened:
+        embedding, holes = without_no_data(embedding, name, embedder.missing)
+        warnings += holes
+    return embedding, [*warnings, *_wild_values(embedding, name)]
 
 
 def label_columns(columns: list[str], targets: Collection[str]) -> list[str]:
@@ -53,49 +53,21 @@ def _without_labels(embedding: Embedding, name: str, targets: Collection[str]) -
     return replace(embedding, vectors=embedding.vectors[:, kept], columns=columns), [warning]
 
 
-def _placeholders_in(column: np.ndarray) -> np.ndarray:
-    """A number that is used for no data, where it lies far from the rest or is the only negative one."""
-    marks = np.isin(column, _PLACEHOLDERS)
-    rest = column[~marks & ~np.isnan(column)].astype(float)
-    if not len(rest):
-        return np.zeros(len(column), bool)
-    span = np.ptp(rest)
-    return marks & ((column < rest.min() - span) | (column > rest.max() + span) | ((column < 0) & (rest.min() >= 0)))
+def no_data_in(vectors: np.ndarray, name: str, columns: list[str], missing: Collection[str]) -> np.ndarray:
+    """Mark the values that --missing names, and those that the screen finds among the rest."""
+    named = is_among(vectors, named_numbers(missing))
+    rest = np.where(named, np.nan, vectors) if named.any() else vectors
+    return named | find_no_data(name, rest, missing, columns=columns)
 
 
-def _filled_rows(vectors: np.ndarray) -> np.ndarray:
-    """Those that hold one number for no data throughout. With one column, 999 may be a measurement."""
-    marked = np.isin(vectors[:, 0], _PLACEHOLDERS) & (vectors.shape[1] > 1)
-    marked[marked] = (vectors[marked] == vectors[marked, :1]).all(axis=1)
-    return marked
-
-
-def fill_values(pixels: np.ndarray) -> np.ndarray:
-    """Which values stand for no data, in a part of a raster, where the rest of a band is not there to judge by."""
-    holes = (pixels <= -999) | (pixels >= 1e20)
-    holes[holes] = np.isin(pixels[holes], _PLACEHOLDERS)
-    holes[_filled_rows(pixels)] = True
-    return holes
-
-
-def placeholders(vectors: np.ndarray) -> np.ndarray:
-    """Which values stand for no data."""
-    ends = np.stack([np.fmin.reduce(vectors), np.fmax.reduce(vectors)])
-    holes = np.zeros(vectors.shape, bool)
-    for place in np.flatnonzero(np.isin(ends, _PLACEHOLDERS).any(axis=0)):
-        holes[:, place] = _placeholders_in(vectors[:, place])
-    holes[_filled_rows(vectors)] = True
-    return holes
-
-
-def without_placeholders(embedding: Embedding, name: str) -> tuple[Embedding, list[str]]:
+def without_no_data(embedding: Embedding, name: str, missing: Collection[str]) -> tuple[Embedding, list[str]]:
     vectors = embedding.vectors
     assert isinstance(vectors, np.ndarray)
-    holes = placeholders(vectors)
+    holes = no_data_in(vectors, name, embedding.columns, missing)
     touched, empty = holes.any(axis=1), holes.all(axis=1)
     if not touched.any():
         return embedding, []
-    found = listing(f"{value:.9g}" for value in np.unique(vectors[holes]))
+    found = spelled(vectors[holes])
     if empty.all():
         raise ObsrError(f"Every row of {name} holds {found}, which stands for no data. Export it again.")
     cells = listing((f"{cell:x}" for cell in embedding.cells[touched]), 5)
@@ -123,8 +95,8 @@ def _wild_values(embedding: Embedding, name: str) -> list[str]:
     return [
         f"{name} has values far beyond all others in {len(rows):,} of its rows, such as "
         f"{embedding.vectors[rows[0], place]:g} in column {embedding.columns[place]!r} of cell "
-        f"{embedding.cells[rows[0]]:x}. They were kept, and may decide the score. If they stand for no data, leave "
-        "those rows out."
+        f"{embedding.cells[rows[0]]:x}. They were kept, and may decide the score. If they stand for no data, name "
+        "them with --missing."
     ]
 
 

@@ -88,6 +88,8 @@ def load_stored(key: str) -> Embedding:
 
 
 class Stored(Own):
+    is_screened = True
+
     def __init__(self, record: dict[str, Any]) -> None:
         self.key = record["fingerprint"]
         self.identity = Identity(**record.get("identity", {"label": record["label"]}))
@@ -103,7 +105,7 @@ class Stored(Own):
 
     def transform(self, cells: np.ndarray) -> Embedding:
         self.method = self.method_at(int(resolutions_of(cells[:1])[0]))
-        return at_resolution_of(cells, load_stored(self.key), self.identity.label)[0]
+        return at_resolution_of(cells, load_stored(self.key))
 
     def method_at(self, resolution: int) -> str:
         return (self._first_method + between_resolutions(self.resolution or resolution, resolution)).strip()

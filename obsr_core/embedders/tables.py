@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import at_resolution_of, between_resolutions
 from obsr_core.embedders.own import Own
 from obsr_core.embedders.placed import FromPolygons, FromPositions
+from obsr_core.embedders.screening import without_no_data
 from obsr_core.embedders.store import identify
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_latlon, resolutions_of
@@ -31,24 +33,27 @@ _CHUNK_ROWS = 8192
 class FromTable(Own):
     """Of H3 cells. `label` is None for a frame, which its values tell from others."""
 
-    def __init__(self, found: Vectors, label: str | None) -> None:
-        self.table, self.notes = _of_cells(found)
-        self._reading_notes = self.notes
-        self.identity = Identity(label=own_label(label or f"embedding#{identify(self.table)[:6]}"))
+    is_screened = True
+
+    def __init__(self, found: Vectors, label: str | None, missing: Sequence[str]) -> None:
+        table, notes = _of_cells(found)
+        self.table, warnings = without_no_data(table, found.table.name, missing)
+        self.notes = (*notes, *warnings)
+        self.identity = Identity(label=own_label(label or f"embedding#{identify(table)[:6]}"))
         self.resolution = self.table.resolution
 
     def extent(self) -> list[float]:
         return bounds(*cells_to_latlon(self.table.cells))
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        embedding, warnings = at_resolution_of(cells, self.table, self.identity.label)
         moved = between_resolutions(self.table.resolution, int(resolutions_of(cells[:1])[0]))
         self.method = f"It comes from a table of cells at resolution {self.resolution}.{moved}"
-        self.notes = (*self._reading_notes, *warnings)
-        return embedding
+        return at_resolution_of(cells, self.table)
 
 
-def open_table(source: Path | pd.DataFrame, shapes: Any = None, on: str | None = None) -> Own:
+def open_table(
+    source: Path | pd.DataFrame, shapes: Any = None, on: str | None = None, missing: Sequence[str] = ()
+) -> Own:
     """`on` is a column of both the table and the shapes, or the two names with = between them."""
     if shapes is not None and not on:
         raise ObsrError("--shapes needs --on COLUMN, the column of ids that joins the vectors to the polygons.")
@@ -64,10 +69,10 @@ def open_table(source: Path | pd.DataFrame, shapes: Any = None, on: str | None =
             f"These columns of {found.table.name} are also in the shapes, so they are left out: {listing(keys.shared)}."
         )
     if keys.keyed in (Keyed.IDS, Keyed.POLYGONS):
-        return FromPolygons(found, outlines, label, report)
+        return FromPolygons(found, outlines, label, missing, report)
     if keys.keyed in (Keyed.LAT_LON, Keyed.POINTS):
-        return FromPositions(found, keys.keyed, label, report)
-    return FromTable(found, label)
+        return FromPositions(found, keys.keyed, label, missing, report)
+    return FromTable(found, label, missing)
 
 
 def read_frame(frame: pd.DataFrame, where: str) -> tuple[Embedding, tuple[str, ...]]:

@@ -19,6 +19,8 @@ from obsr_core.readers.report import Report
 from obsr_core.storage import limits
 
 _SHAPEFILE_PARTS = {".shx", ".dbf", ".prj", ".cpg"}
+# What GDAL reads beside a.tif: its nodata, scale and CRS, its mask, and its position.
+_RASTER_PARTS = (".tif.aux.xml", ".tiff.aux.xml", ".tif.msk", ".tiff.msk", ".tfw")
 _PACKED = {".gz", ".zip"}
 _COMPANIONS = {*_SHAPEFILE_PARTS, ".sbn", ".sbx", ".qix", ".qmd", ".crc"}
 # What operating systems, Office and Spark leave beside the data.
@@ -30,6 +32,10 @@ Partitions = tuple[tuple[str, str | None], ...]
 
 class NoData(ObsrError):
     """A file that is whole, but holds something else than what is being read."""
+
+
+class UnknownFormat(ObsrError):
+    """A file, folder or archive with nothing in a format that is read."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,8 @@ def gather(paths: Iterable[Path], suffixes: Collection[str], scratch: Path, repo
     for given in paths:
         if not given.exists():
             raise ObsrError(f"{given} does not exist. Check the path.")
+        if given.name.lower().endswith(_RASTER_PARTS):
+            continue
         found = unpacker.walk(given) if given.is_dir() else [File(given.name, given, False, _partitions(given.parent))]
         for file in found:
             if file.path.resolve() not in seen:
@@ -96,6 +104,15 @@ def _named_apart(files: list[File]) -> Iterator[File]:
         yield replace(file, name=f"{folder}{slash}{stem} ({uses[key]}){dot}{suffixes}") if uses[key] > 1 else file
 
 
+def _parts_of(name: str, names: list[str]) -> list[str]:
+    """Return the members of an archive that belong beside a shapefile or a GeoTIFF."""
+    stem, _, suffix = name.rpartition(".")
+    endings = {"shp": _SHAPEFILE_PARTS, "tif": _RASTER_PARTS, "tiff": _RASTER_PARTS}.get(suffix.lower())
+    if not endings:
+        return []
+    return [other for other in names if other.startswith(stem) and other.removeprefix(stem).lower() in endings]
+
+
 class _Unpacker:
     def __init__(self, scratch: Path, suffixes: Collection[str]) -> None:
         self._scratch, self._suffixes, self._bytes, self._members = scratch, suffixes, 0, 0
@@ -106,7 +123,7 @@ class _Unpacker:
         names = self._wanted(current_files(str(folder), list(inside), lambda name: inside[name].read_bytes()))
         if not names:
             formats = listing(sorted(self._suffixes), 20)
-            raise ObsrError(f"{folder} holds no file that can be read. The formats are {formats}.")
+            raise UnknownFormat(f"{folder} holds no file that can be read. The formats are {formats}.")
         return [File(name, inside[name], True, _partitions(inside[name].parent)) for name in names]
 
     def _wanted(self, names: Iterable[str]) -> list[str]:
@@ -119,7 +136,7 @@ class _Unpacker:
         # Beside files of another format, text files are a licence or a description.
         wanted = [name for name in readable if suffix_of[name] != ".txt"] or readable
         for name in sorted(suffix_of.keys() - set(wanted)):
-            if suffix_of[name] not in _COMPANIONS:
+            if suffix_of[name] not in _COMPANIONS and not name.lower().endswith(_RASTER_PARTS):
                 reason = "text files beside other formats" if suffix_of[name] == ".txt" else "in no format that is read"
                 self.left_out[reason].append(name)
         return wanted
@@ -150,7 +167,7 @@ class _Unpacker:
 
     def _check_readable(self, name: str, suffix: str) -> None:
         if suffix not in self._suffixes:
-            raise ObsrError(
+            raise UnknownFormat(
                 f"{name} is of a kind that cannot be read. The formats are {listing(sorted(self._suffixes), 20)}."
             )
 
@@ -164,17 +181,12 @@ class _Unpacker:
             names = sorted(member.filename for member in members if not member.is_dir())
             wanted = self._wanted(current_files(file.name, names, archive.read))
             if not wanted and not file.is_member:
-                raise ObsrError(f"{file.name} holds no file that can be read: {listing(names) or 'it is empty'}.")
+                raise UnknownFormat(f"{file.name} holds no file that can be read: {listing(names) or 'it is empty'}.")
             for name in wanted:
-                stem, suffix = uuid.uuid4().hex, PurePosixPath(name).suffix.lower()
-                parts = (
-                    [n for n in names if n[:-4] == name[:-4] and n[-4:].lower() in _SHAPEFILE_PARTS]
-                    if suffix == ".shp"
-                    else []
-                )
-                for part in [*parts, name]:
+                stem, own_stem = uuid.uuid4().hex, name.removesuffix(PurePosixPath(name).suffix)
+                for part in [*_parts_of(name, names), name]:
                     with archive.open(part) as source:
-                        path = self._copy(file, source, stem + PurePosixPath(part).suffix.lower())
+                        path = self._copy(file, source, stem + part.removeprefix(own_stem).lower())
                 known_as = name.replace("\\", "/")
                 yield File(known_as, path, True, file.partitions + _partitions(PurePosixPath(known_as).parent))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.sphere import to_xyz_m, turn_deg
 from obsr_core.readers.files import File, gather
 from obsr_core.readers.positions import to_degrees
-from obsr_core.readers.rasters import SUFFIXES, open_raster
+from obsr_core.readers.rasters import SUFFIXES, check_one_layer, open_raster
 from obsr_core.readers.report import Report
 
 # Pixels along the side of the squares that are read, or passed over, as a whole.
@@ -38,7 +38,9 @@ class Tile:
     # Numbered from 1, as GDAL does.
     bands: list[int]
     names: list[str]
-    quantised: bool
+    # Each band's scale, then each band's offset. None where the values are stored as they are.
+    scaling: np.ndarray | None
+    quantised: bool = False
 
     def positions(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Latitude and longitude, or NaN off the globe. The centre of the first pixel is at 0.5, 0.5."""
@@ -93,28 +95,35 @@ class Tile:
             step = max(1, _VALUES_A_WINDOW // ((right - left) * len(self.bands)))
             yield from (((row, min(row + step, bottom)), (left, right)) for row in range(top, bottom, step))
 
-    def read(self, raster: Any, window: Window, pixels: np.ndarray) -> np.ndarray:
-        """A row for each of some pixels, numbered through the window row by row. NaN is no data."""
+    def read(self, raster: Any, window: Window, pixels: np.ndarray | slice) -> np.ndarray:
+        """A row of stored values for each of some pixels, numbered through the window row by row.
+
+        NaN is what the file declares as no data.
+        """
         from rasterio.enums import MaskFlags
 
         stored = raster.read(self.bands, window=window).reshape(len(self.bands), -1).T[pixels]
         with np.errstate(over="ignore"):
             values = stored.astype(np.float32)
-        if self.quantised:
-            values *= np.abs(values) / np.float32(_ALPHAEARTH_SCALE**2)
-            values[stored == _ALPHAEARTH_NODATA] = np.nan
-        elif set(raster.scales) != {1} or any(raster.offsets):
-            scales, offsets = np.array([raster.scales, raster.offsets], np.float32)[:, np.subtract(self.bands, 1)]
-            values = values * scales + offsets
         values[np.isinf(values)] = np.nan
+        if self.quantised:
+            values[stored == _ALPHAEARTH_NODATA] = np.nan
         if raster.nodata is not None:
             values[stored == raster.nodata] = np.nan
         if MaskFlags.per_dataset in raster.mask_flag_enums[0]:
             values[raster.read_masks(1, window=window).ravel()[pixels] == 0] = np.nan
         return values
 
+    def decoded(self, stored: np.ndarray) -> np.ndarray:
+        """The values that stored ones stand for."""
+        if self.quantised:
+            return _dequantised(stored)
+        if self.scaling is None:
+            return stored
+        return stored * self.scaling[0] + self.scaling[1]
+
     def values_at(self, lat: np.ndarray, lon: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Window by window, the places of the positions that lie in it and the values of the pixels under them."""
+        """Window by window, the places of the positions that lie in it and the stored values under them."""
         inside, rows, columns = self.pixels(lat, lon)
         if not len(inside):
             return
@@ -124,6 +133,10 @@ class Tile:
                 if (here := (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)).any():
                     pixels = (rows[here] - top) * (right - left) + columns[here] - left
                     yield inside[here], self.read(raster, window, pixels)
+
+
+def _dequantised(stored: np.ndarray) -> np.ndarray:
+    return stored * (np.abs(stored) / np.float32(_ALPHAEARTH_SCALE**2))
 
 
 def holds_tiles(path: Path) -> bool:
@@ -150,7 +163,8 @@ def holds_tiles(path: Path) -> bool:
 def open_tiles(path: Path, scratch: Path, report: Report) -> list[Tile]:
     """Only their headers are read. Those of an archive are unpacked into `scratch`."""
     tiles = [_tile(file, report) for file in gather([path], SUFFIXES, scratch, report)]
-    _check_together(tiles)
+    _check_same_bands(tiles)
+    check_one_layer([(tile.file, tile.crs) for tile in tiles])
     return tiles
 
 
@@ -164,29 +178,58 @@ def _tile(file: File, report: Report) -> Tile:
         if len(bands) < raster.count:
             report.note(f"{file.name} has a band that is marked as transparency, so it is no dimension.", "alpha")
         names = [raster.descriptions[band - 1] or "" for band in bands]
-        unnamed = not any(names) and len(bands) == _ALPHAEARTH_BANDS and raster.nodata == _ALPHAEARTH_NODATA
-        alphaearth = unnamed or all(re.fullmatch(r"A\d\d", name) for name in names)
-        quantised = alphaearth and raster.dtypes[0] == "int8" and set(raster.scales) == {1}
-        tile = Tile(
-            file, raster.crs.to_wkt(), raster.transform, raster.shape, raster.block_shapes[0], bands, names, quantised
-        )
-    if tile.transform.is_degenerate or not len(tile.lattice[0]):
-        raise ObsrError(f"{file.name} lies nowhere on the globe, so its CRS is not that of its coordinates. Set it.")
-    return tile
+        scaling = None
+        if set(raster.scales) != {1} or any(raster.offsets):
+            scaling = np.array([raster.scales, raster.offsets], np.float32)[:, np.subtract(bands, 1)]
+        crs = raster.crs.to_wkt()
+        tile = Tile(file, crs, raster.transform, raster.shape, raster.block_shapes[0], bands, names, scaling)
+        if tile.transform.is_degenerate or not len(tile.lattice[0]):
+            raise ObsrError(
+                f"{file.name} lies nowhere on the globe, so its CRS is not that of its coordinates. Set it."
+            )
+        return replace(tile, quantised=_is_quantised(tile, raster))
 
 
-def _check_together(tiles: Sequence[Tile]) -> None:
-    first, grounds = next((tile for tile in tiles if any(tile.names)), tiles[0]), dict[Any, Tile]()
+def _is_quantised(tile: Tile, raster: Any) -> bool:
+    """Whether the tile holds AlphaEarth's steps from -127 to 127, in whatever type a GIS has saved them."""
+    has_all_bands = len(tile.bands) == _ALPHAEARTH_BANDS
+    if any(tile.names):
+        has_its_header = all(re.fullmatch(r"A\d\d", name) for name in tile.names)
+    else:
+        has_its_header = has_all_bands and raster.nodata == _ALPHAEARTH_NODATA
+    if tile.scaling is not None or not (has_its_header or has_all_bands):
+        return False
+    if has_its_header and raster.dtypes[0] == "int8":
+        return True
+    steps = _pixels_within_steps(tile, raster)
+    if not len(steps):
+        return False
+    if has_its_header and (steps % 1 == 0).all() and np.abs(steps).max() > 1:
+        return True
+    # Its vectors have length one, and resampling shortens them only a little.
+    return has_all_bands and bool(0.85 < np.median(np.linalg.norm(_dequantised(steps), axis=1)) < 1.05)
+
+
+def _pixels_within_steps(tile: Tile, raster: Any) -> np.ndarray:
+    """Return the pixels with data of the window nearest to the middle that has some, or none if they are no steps."""
+    patches = np.argwhere(np.ones(-(-np.array(tile.shape) // PATCH), bool))
+    for index in np.argsort(np.abs(patches - patches.mean(axis=0)).sum(axis=1)):
+        for window in tile.windows(patches[[index]]):
+            values = tile.read(raster, window, slice(None, None, 7))
+            # A fill is the same in every band.
+            varies = np.ptp(values, axis=1) > 0 if len(tile.bands) > 1 else np.abs(values[:, 0]) <= 127
+            if varies.any():
+                return values[varies] if np.abs(values[varies]).max() <= 128 else values[:0]
+    return np.empty((0, len(tile.bands)))
+
+
+def _check_same_bands(tiles: Sequence[Tile]) -> None:
+    first = next((tile for tile in tiles if any(tile.names)), tiles[0])
     for tile in tiles:
         if len(tile.names) != len(first.names) or (any(tile.names) and tile.names != first.names):
             raise ObsrError(
                 f"{tile.file.name} has other bands than {first.file.name}: {_bands(tile)} against {_bands(first)}. "
                 "Keep only the tiles of one embedding together."
-            )
-        if (twin := grounds.setdefault((tile.crs, tile.transform, tile.shape), tile)) is not tile:
-            raise ObsrError(
-                f"{twin.file.name} and {tile.file.name} cover the same ground. Keep the tiles of one year together, "
-                "each with all its bands."
             )
 
 

@@ -51,7 +51,8 @@ def screened_vectors(choices: Choices, part: Part) -> tuple[Embedding, list[str]
     embedding = vectors.fitting(choices, part).compute()
     if not len(embedding.cells):
         return embedding, []
-    return screened(embedding, part.identity.label, choices.dataset.target_columns)
+    assert isinstance(part.embedder, Own)
+    return screened(embedding, part.identity.label, choices.dataset.target_columns, part.embedder)
 
 
 def _keep(choices: Choices, part: Part, embedder: Own) -> Kept:

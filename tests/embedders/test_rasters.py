@@ -30,8 +30,8 @@ def means_by_centre(values, grid=GRID, crs=UTM, cells=CELLS):
     return means.loc[towns.as_texts(cells)].dropna(how="all")
 
 
-def assert_gives(path, expected, cells=CELLS):
-    embedder = open_embedding(path)
+def assert_gives(path, expected, cells=CELLS, missing=None):
+    embedder = open_embedding(path, missing=missing)
     found = embedder.transform(cells)
     assert towns.as_texts(found.cells) == list(expected.index)
     np.testing.assert_allclose(found.vectors, expected, atol=1e-6, rtol=1e-6)
@@ -96,10 +96,43 @@ def test_a_mask_is_followed(tmp_path):
     assert_gives(path, means_by_centre(np.where(hole, np.nan, VALUES)))
 
 
-def test_undeclared_zeros_get_a_warning(tmp_path):
-    embedder = open_embedding(write_raster(tmp_path / "a.tif", VALUES * (np.arange(300) > 150), GRID))
-    embedder.transform(CELLS)
-    assert "0 in every band" in embedder.notes[0]
+@pytest.mark.parametrize(
+    ("values", "fill"),
+    [(VALUES, 0), (VALUES[:1], 0), ((VALUES * 10 + 50).astype(np.uint8), 255), (VALUES + 9, -200)],
+    ids=["zeros", "zeros in one band", "255", "-200"],
+)
+def test_a_fill_that_may_be_real_is_refused_until_the_user_says_which(tmp_path, values, fill):
+    outside = np.arange(300) < 150
+    filled = np.where(outside, values.dtype.type(fill), values)
+    path = write_raster(tmp_path / "a.tif", filled, GRID)
+    with pytest.raises(obsr.ObsrError, match=f"--missing={fill} to leave it out, or --missing none"):
+        open_embedding(path).transform(CELLS)
+    assert_gives(path, means_by_centre(np.where(outside, np.nan, values)), missing=fill)
+    assert_gives(path, means_by_centre(filled), missing="none")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_fill_in_a_scaled_band_is_found_and_a_zip_keeps_the_scale_beside_its_raster(tmp_path, packed):
+    hole = np.indices((300, 300)).sum(axis=0) % 3 == 0
+    stored = (VALUES[:1] * 100).astype(np.int16)
+    path = write_raster(tmp_path / "tiles" / "a.tif", np.where(hole, np.int16(-32768), stored), GRID)
+    band = '<PAMRasterBand band="1"><Scale>0.01</Scale><Offset>0</Offset></PAMRasterBand>'
+    path.with_name("a.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    source = shutil.make_archive(path.parent, "zip", path.parent) if packed else path.parent
+    embedder = assert_gives(source, means_by_centre(np.where(hole, np.nan, stored / 100)))
+    assert [note.partition(",")[0].partition(" ")[2] for note in embedder.notes] == ["has pixels of -32768"]
+
+
+@pytest.mark.parametrize(("kind", "names"), [(np.float32, ALPHAEARTH), (np.int16, ALPHAEARTH), (np.float32, None)])
+def test_alphaearths_steps_are_known_in_any_type(tmp_path, kind, names):
+    grid, unit = grid_around(towns.CENTRE, 60, 50), np.random.default_rng(0).normal(size=(64, 60, 60))
+    unit /= np.linalg.norm(unit, axis=0)
+    steps = np.round(np.sign(unit) * np.abs(unit) ** 0.5 * 127.5)
+    steps[:, :30, :30] = -128
+    real = np.where(steps == -128, np.nan, np.sign(steps) * (steps / 127.5) ** 2)
+    expected = means_by_centre(real, grid)
+    assert_gives(write_raster(tmp_path / "cast.tif", steps.astype(kind), grid, names=names), expected)
+    assert_gives(write_raster(tmp_path / "real.tif", real, grid, names=names), expected)
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -171,6 +204,10 @@ def test_one_opened_raster_serves_several_datasets_and_names_both_extents(town, 
     [
         (lambda path: write_raster(path, VALUES[:2], GRID), "other bands than a.tif: 2 against 3"),
         (lambda path: write_raster(path, VALUES, GRID), "a.tif and b.tif cover the same ground"),
+        (
+            lambda path: write_raster(path, VALUES, grid_around(towns.CENTRE, 300, 20, "EPSG:3857"), "EPSG:3857"),
+            "same ground",
+        ),
         (lambda path: write_raster(path, VALUES, GRID, None), "b.tif names no CRS"),
         (lambda path: write_raster(path, VALUES, GRID, "EPSG:4326"), "b.tif lies nowhere"),
         (lambda path: path.write_text("<html>"), "b.tif is damaged"),
