@@ -30,6 +30,7 @@ from obsr_core.tasks import description
 from obsr_core.tasks.posing import load_problem
 
 File = str | PathLike[str]
+Missing = str | float | list[str | float] | tuple[str | float, ...] | None
 Cut = Literal["paper", "observed"]
 Empty = Literal["skip", "zero"]
 Transform = Literal["none", "log1p"]
@@ -85,7 +86,7 @@ def import_dataset(
     cut_stops: float | None = None,
     no_header: bool = False,
     time_format: str | None = None,
-    missing: str | float | list[str | float] | tuple[str | float, ...] | None = None,
+    missing: Missing = None,
     band: int | None = None,
     classes: bool = False,
 ) -> pd.Series:
@@ -182,6 +183,7 @@ def embed(
     embedding: File | pd.DataFrame | None = None,
     shapes: File | pd.DataFrame | None = None,
     on: str | None = None,
+    missing: Missing = None,
     param: Mapping[str, Any] | None = None,
     tags: str | None = None,
     resolution: int | None = None,
@@ -204,6 +206,7 @@ def run(
     embedding: File | pd.DataFrame | None = None,
     shapes: File | pd.DataFrame | None = None,
     on: str | None = None,
+    missing: Missing = None,
     label: str | None = None,
     param: Mapping[str, Any] | None = None,
     transform: Transform | None = None,
@@ -231,6 +234,7 @@ def run(
     `embedder` is a name, a function of `lat` and `lon`, an SRAI embedder, an object with `transform(cells)` and
     perhaps `fit(cells)`, or a list of them to join. `embedding` is a raster, or a file or frame of vectors by cell, by
     position or, with `shapes` and `on`, by polygon. `label` names either on the leaderboard.
+    `missing` is a number that stands for no data in it, a list of them, or "none" where those in doubt are real.
     `model` is a name, or a scikit-learn estimator.
     """
     stored = running.run(_request(locals()))
@@ -285,6 +289,7 @@ def sweep(
     scheduler: str | None = None,
     task: str | None = None,
     target: str | None = None,
+    missing: Missing = None,
     param: Mapping[str, Any] | None = None,
     transform: Transform | None = None,
     tags: str | None = None,
@@ -329,6 +334,7 @@ def benchmark(
     embedding: File | pd.DataFrame | Sequence[File | pd.DataFrame] = (),
     shapes: File | pd.DataFrame | None = None,
     on: str | None = None,
+    missing: Missing = None,
     config: File | None = None,
     out: File | None = None,
     param: Mapping[str, Any] | None = None,
@@ -357,7 +363,7 @@ def benchmark(
     from obsr_core.reports.files import check_folder, write_report
 
     named = embedders.items() if isinstance(embedders, Mapping) else [(None, thing) for thing in _axis(embedders)]
-    fields, objects = entrants.sorted_out(named, _axis(embedding), shapes, on)
+    fields, objects = entrants.sorted_out(named, _axis(embedding), shapes, on, missing)
     choices = {"task": task, "resolution": resolution, "city": city, "max_trips": max_trips}
     fields |= {"datasets": recipes.cases(_axis(datasets), _axis(target), **choices), "suite": suite, "param": param}
     fields |= {"splits": _axis(splits), "folds": folds, "seed": seed, "tags": tags, "transform": transform}
@@ -398,10 +404,19 @@ def get_predictions(run_id: str) -> pd.DataFrame:
 
 @refusing_unknown_options
 def predict(
-    run_id: str, *, area: File | None = None, on: str | None = None, embedding: Any = None, out: File | None = None
+    run_id: str,
+    *,
+    area: File | None = None,
+    crs: str | None = None,
+    layer: str | None = None,
+    on: str | None = None,
+    embedding: Any = None,
+    missing: Missing = None,
+    out: File | None = None,
 ) -> geopandas.GeoDataFrame:
     """A run's recipe, fitted on all labels, for every cell of the area: `prediction`, `low`, `high` and `unusual`.
 
+    `area` is a file of polygons. `crs` and `layer` say how to read it, where the file does not.
     `embedding` is the run's own file, frame, function or object again, for cells that the run did not need.
     The frame's `attrs` say how often the intervals held.
     """
@@ -411,7 +426,9 @@ def predict(
     source = [Path(each) if isinstance(each, str) else each for each in given]
     if out:
         files.check_map_file(Path(out), [area, *source])
-    made = city_map.make_map(store.open_run(run_id), Path(area) if area else None, on, source).city_map
+    made = city_map.make_map(
+        store.open_run(run_id), Path(area) if area else None, on, source, missing, crs, layer
+    ).city_map
     if out:
         files.write_map(made, Path(out))
     _warn(made.about["warnings"])

@@ -12,6 +12,7 @@ from obsr_core.embedders import registry
 from obsr_core.embedders.opening import open_embedder, open_embedding
 from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError, listing
+from obsr_core.readers.no_data import as_words
 from obsr_core.runs.parts import joined_things
 
 POSITION = "location"
@@ -43,28 +44,36 @@ class Entrant:
 
 
 def sorted_out(
-    embedders: Iterable[tuple[str | None, Any]], embeddings: Iterable[Any], shapes: Any, on: str | None
+    embedders: Iterable[tuple[str | None, Any]],
+    embeddings: Iterable[Any],
+    shapes: Any,
+    on: str | None,
+    missing: Any = None,
 ) -> tuple[dict[str, Any], list[tuple[str | None, Any]]]:
     """From Python's arguments: the fields of a recipe, and what no TOML file could hold."""
     names, files, objects = [], [], list[tuple[str | None, Any]]()
+    words = as_words(missing) or None
     for label, thing in embedders:
         if isinstance(thing, PathLike):
-            files.append({"file": str(thing), "label": label})
+            files.append({"file": str(thing), "label": label, "missing": words})
         elif isinstance(thing, str) and label in (None, thing):
             names.append(thing)
         else:
-            objects.append((label, thing))
+            parts = [
+                each if isinstance(each, str) else open_embedder(each, None, words) for each in joined_things(thing)
+            ]
+            objects.append((label, parts))
     for source in embeddings:
         if isinstance(source, str | PathLike) and isinstance(shapes, str | PathLike | None):
-            files.append({"file": str(source), "shapes": str(shapes) if shapes else None, "on": on})
+            files.append({"file": str(source), "shapes": str(shapes) if shapes else None, "on": on, "missing": words})
         else:
-            objects.append((None, open_embedding(source, shapes, on)))
+            objects.append((None, open_embedding(source, shapes, on, words)))
     return {"embedders": names, "embeddings": files}, objects
 
 
 def entrants_of(recipe: Recipe, objects: Sequence[tuple[str | None, Any]] = ()) -> list[Entrant]:
     """`objects` are what only Python can hand over, each with its label if it has one."""
-    files = [(each.label, open_embedding(each.file, each.shapes, each.on)) for each in recipe.embeddings]
+    files = [(each.label, open_embedding(each.file, each.shapes, each.on, each.missing)) for each in recipe.embeddings]
     listed = [*files, *objects, *((None, name) for name in dict.fromkeys(recipe.embedders))]
     if not listed:
         raise ObsrError("Name what to judge, with --embedding FILE or --embedders, as in location,contextual.")

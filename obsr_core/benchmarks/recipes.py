@@ -36,6 +36,7 @@ class EmbeddingFile(_Strict):
     file: str
     shapes: str | None = None
     on: str | None = None
+    missing: list[str | float] | str | float | None = None
     label: str | None = None
 
 

@@ -26,6 +26,7 @@ def benchmark(
     embedding: Annotated[Words, option("An embedding of your own, in any form. It may be repeated.", "FILE")] = None,
     shapes: options.Shapes = None,
     on: options.On = None,
+    missing: options.Missing = None,
     config: Annotated[Path | None, option("A TOML file, such as a report's. Flags overrule it.", "FILE")] = None,
     out: Annotated[Path | None, option("Write the report: HTML, LaTeX, PDF, CSV and TOML.", "FOLDER")] = None,
     param: Annotated[Words, option("As in hex2vec.dimensions=8,16.", "E.NAME=VALUE,...")] = None,
@@ -59,7 +60,7 @@ def benchmark(
         names or [], target, task=task, resolution=resolution, city=city, max_trips=max_trips
     )
     recipe = recipes.recipe_of(
-        fields | {"embeddings": _files(embedding, shapes, on), "param": options.parameters(param)}, config
+        fields | {"embeddings": _files(embedding, shapes, on, missing), "param": options.parameters(param)}, config
     )
     if out:
         check_folder(out)
@@ -78,10 +79,12 @@ def benchmark(
     raise typer.Exit(1 if findings.failed or not findings.scores else 0)
 
 
-def _files(files: list[str] | None, shapes: str | None, on: str | None) -> list[dict[str, Any]]:
-    if (shapes or on) and not files:
-        raise ObsrError("--shapes and --on give the polygons of a table of vectors. Name that with --embedding.")
-    return [{"file": file, "shapes": shapes, "on": on} for file in dict.fromkeys(files or ())]
+def _files(files: list[str] | None, shapes: str | None, on: str | None, missing: Words) -> list[dict[str, Any]]:
+    if (shapes or on or missing) and not files:
+        raise ObsrError("--shapes, --on and --missing describe an embedding of your own. Name that with --embedding.")
+    return [
+        {"file": file, "shapes": shapes, "on": on, "missing": missing or None} for file in dict.fromkeys(files or ())
+    ]
 
 
 def _print_findings(findings: "Findings") -> None:

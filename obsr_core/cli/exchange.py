@@ -85,6 +85,7 @@ def embed(
     embedding: options.Embedding = None,
     shapes: options.Shapes = None,
     on: options.On = None,
+    missing: options.Missing = None,
     param: options.Param = None,
     tags: options.Tags = None,
     resolution: options.Resolution = None,

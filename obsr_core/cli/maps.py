@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from obsr_core.cli.options import Json, RunId, option
+from obsr_core.cli.options import Json, Missing, RunId, option
 from obsr_core.cli.output import print_json, print_table, printable, showing_progress, warn
 
 app = typer.Typer()
@@ -16,8 +16,11 @@ def predict(
     run_id: RunId,
     out: Annotated[Path, option("The .gpkg, .parquet, .geojson or .csv file to write.", "FILE")],
     area: Annotated[Path | None, option("Polygons to map. Default: the area that the data covers.", "FILE")] = None,
+    crs: Annotated[str | None, option("The CRS of the area's file, such as EPSG:3857.", "CODE")] = None,
+    layer: Annotated[str | None, option("The layer or sheet of the area's file.", "NAME")] = None,
     on: Annotated[str | None, option("Map another dataset's town, with its map features.", "NAME")] = None,
     embedding: Annotated[list[Path] | None, option("The run's own embedding again, for further cells.", "FILE")] = None,
+    missing: Missing = None,
     as_json: Json = False,
 ) -> None:
     """Fit a run's recipe on all labels, and predict every cell of the area with a 90% interval."""
@@ -27,7 +30,9 @@ def predict(
 
     files.check_map_file(out, [area, *(embedding or ())])
     with showing_progress():
-        made = city_map.make_map(open_run(run_id), area, on, list(embedding or ())).city_map
+        made = city_map.make_map(
+            open_run(run_id), area, on, list(embedding or ()), missing or None, crs, layer
+        ).city_map
         files.write_map(made, out)
     warn((about := made.about)["warnings"])
     if as_json:

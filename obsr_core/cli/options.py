@@ -38,6 +38,7 @@ Embedding = Annotated[
 ]
 Shapes = Annotated[str | None, option("The polygons that the rows of --embedding are about.", "FILE")]
 On = Annotated[str | None, option("The column of ids that joins --embedding to --shapes.", "COLUMN")]
+Missing = Annotated[list[str] | None, option("A number that means no data in your embedding, or none.", "VALUE")]
 Target = Annotated[str | None, option("Another of the dataset's columns to predict.", "COLUMN")]
 Param = Annotated[list[str] | None, option("An embedder's parameter, as in hex2vec.dimensions=8.", "E.NAME=VALUE")]
 Transform = Annotated[
@@ -85,5 +86,6 @@ def request_of(flags: dict[str, Any]) -> "Request":
         )
     choices = {name: value for name, value in flags.items() if name in Request.model_fields}
     choices["embedder"] = "+".join(flags.get("embedder") or ()) or None
+    choices["missing"] = list(flags.get("missing") or ()) or None
     choices["embedding"] = list(flags.get("embedding") or ()) or None
     return Request(flags["name"], **choices | {"param": {key: values[0] for key, values in param.items()}})

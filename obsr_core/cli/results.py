@@ -43,6 +43,7 @@ def run(
     embedding: options.Embedding = None,
     shapes: options.Shapes = None,
     on: options.On = None,
+    missing: options.Missing = None,
     label: options.Label = None,
     param: options.Param = None,
     transform: options.Transform = None,
@@ -97,6 +98,7 @@ def sweep(
     tasks: Annotated[list[str] | None, option("As in hmp,tte.", "T,...", "--tasks", "--task")] = None,
     param: Annotated[list[str] | None, option("As in hex2vec.dimensions=8,16.", "E.NAME=VALUE,...")] = None,
     target: options.Target = None,
+    missing: options.Missing = None,
     transform: options.Transform = None,
     tags: options.Tags = None,
     split_seed: options.SplitSeed = None,
@@ -197,11 +199,12 @@ def leaderboard(
     """Rank embedders among runs with the same data, split and model."""
     import json
 
+    from obsr_core.reports.formats.exports import export_table
+    from obsr_core.reports.leaderboard import standings_table
     from obsr_core.results import leaderboard as boards
     from obsr_core.results.eligible import board_of
     from obsr_core.results.ranking import ranking
     from obsr_core.storage import user_files, workspace
-    from obsr_core.viz.boards import export_standings
 
     board = board_of(_stored_runs(dataset))
     stored = board.runs
@@ -209,7 +212,7 @@ def leaderboard(
     tables = {"standings": boards.standings(stored), "ranking": ranking(stored)}
     if out:
         user_files.check_output(out)
-        content = export_standings(tables["standings"], out.suffix.lower())
+        content = export_table(standings_table(tables["standings"]), out.suffix.lower())
         with workspace.replacing(out) as draft:
             draft.write_bytes(content)
     missing = [request.command() for request in boards.missing(stored)]

@@ -63,9 +63,17 @@ class Mapping:
     first_fold: Trained
 
 
-def make_map(run: Run, area: Path | None = None, on: str | None = None, embedding: Any = None) -> Mapping:
-    choices, warnings = recipe_of(run, embedding, empty="zero" if run.posed.scaled else None)
-    ground, left_out = areas.ground_of(choices, area, on)
+def make_map(
+    run: Run,
+    area: Path | None = None,
+    on: str | None = None,
+    embedding: Any = None,
+    missing: Any = None,
+    crs: str | None = None,
+    layer: str | None = None,
+) -> Mapping:
+    choices, warnings = recipe_of(run, embedding, missing=missing, empty="zero" if run.posed.scaled else None)
+    ground, left_out = areas.ground_of(choices, area, on, crs, layer)
     refit = Refit.of(replace(choices, beyond=ground))
     first_fold = refit.in_fold(0)
     held = _out_of_fold(refit, first_fold)

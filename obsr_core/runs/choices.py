@@ -11,6 +11,7 @@ from obsr_core.datasets.items import Setting
 from obsr_core.datasets.other_targets import open_target
 from obsr_core.datasets.store import Dataset
 from obsr_core.embedders.base import Needs
+from obsr_core.embedders.identity import MISSING
 from obsr_core.errors import ObsrError, listing
 from obsr_core.features.store import MapFeatures
 from obsr_core.features.tags import checked_tag_set
@@ -25,7 +26,7 @@ from obsr_core.tasks.base import Task
 from obsr_core.tasks.posing import choose_setting
 from obsr_core.tasks.registry import TASKS
 
-_OF_AN_EMBEDDING = ("embedder", "embedding", "shapes", "on", "label", "param", "transform", "tags")
+_OF_AN_EMBEDDING = ("embedder", "embedding", "shapes", "on", "missing", "label", "param", "transform", "tags")
 
 
 @dataclass(frozen=True)
@@ -175,5 +176,7 @@ def _unused(request: Request, model: Model, parts: tuple[Part, ...], counts_tags
         reasons["tags"] = "this embedder counts no map features"
     if parts and not any(part.is_own for part in parts):
         reasons["label"] = "it names an embedding of your own"
+    if parts and not any(MISSING in part.identity.parameters for part in parts):
+        reasons["missing"] = "it is for a file, frame or code of your own"
     given = [name for name in reasons if getattr(request, name) is not None and (name != "param" or request.param)]
     return tuple(f"{flag(name)} was not used, since {reasons[name]}." for name in given)

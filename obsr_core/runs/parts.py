@@ -42,8 +42,10 @@ def choose_parts(request: Request, dataset: Dataset) -> tuple[Part, ...]:
     else:
         wanted = [] if files else ["count" if find_features(dataset.name) else "location"]
     parameters = _parameters_by_embedder(request.param, [thing for thing in wanted if isinstance(thing, str)])
-    embedders = [open_embedder(thing, parameters[thing] if isinstance(thing, str) else None) for thing in wanted]
-    embedders += [open_embedding(file, request.shapes, request.on) for file in files]
+    embedders = [
+        open_embedder(thing, parameters[thing] if isinstance(thing, str) else None, request.missing) for thing in wanted
+    ]
+    embedders += [open_embedding(file, request.shapes, request.on, request.missing) for file in files]
     if request.label and sum(isinstance(embedder, Own) for embedder in embedders) > 1:
         raise ObsrError("--label names one embedding of yours, and this run joins several. Leave it out.")
     has_own = any(isinstance(embedder, Own) for embedder in embedders)

@@ -8,15 +8,17 @@ import numpy as np
 from obsr_core.datasets.other_targets import open_target
 from obsr_core.embedders import store
 from obsr_core.embedders.base import Embedding
+from obsr_core.embedders.identity import MISSING
 from obsr_core.embedders.opening import open_embedder
 from obsr_core.errors import ObsrError
+from obsr_core.readers.no_data import as_words
 from obsr_core.runs import own_vectors
 from obsr_core.runs.choices import Choices, resolve
 from obsr_core.runs.record import Record
 from obsr_core.runs.request import Request
 
 
-def choices_of(run: Record, sources: Sequence[Any] = (), **changes: Any) -> Choices:
+def choices_of(run: Record, sources: Sequence[Any] = (), missing: Any = None, **changes: Any) -> Choices:
     """Return the run's choices, if its data, map features and methods are still the ones that it was made with.
 
     `sources` are the user's files or objects again, which can cover more cells than the vectors that the run stored.
@@ -35,8 +37,10 @@ def choices_of(run: Record, sources: Sequence[Any] = (), **changes: Any) -> Choi
             f"{change} since the run {run.id} was made, so the result would not be that run's. "
             f"Make a new run, and use that: {request.command()}"
         )
+    if missing is not None and not sources:
+        raise ObsrError("--missing says what stands for no data in an embedding. Name that with --embedding.")
     if sources:
-        request = _with_sources(request, run, sources)
+        request = _with_sources(request, run, sources, missing)
         _check_same_vectors(run, resolve(request))
     return resolve(request.but(**changes))
 
@@ -56,11 +60,15 @@ def _change_since(run: Record, choices: Choices) -> str | None:
     return None
 
 
-def _with_sources(request: Request, run: Record, sources: Sequence[Any]) -> Request:
+def _with_sources(request: Request, run: Record, sources: Sequence[Any], missing: Any) -> Request:
     count = sum(bool(part.embedding) for part in run.parts)
     if len(sources) != count:
         raise ObsrError(f"--embedding is given once for each embedding of yours in the run, and {run.id} has {count}.")
-    opened = map(open_embedder, sources)
+    # Unless the user says otherwise, no data is what it was in the run.
+    of_run = [part.parameters.get(MISSING, "").split() for part in run.parts if part.embedding]
+    opened = (
+        open_embedder(source, None, as_words(missing) or own) for source, own in zip(sources, of_run, strict=True)
+    )
     return request.but(embedding=None, embedder=[next(opened) if part.embedding else part.label for part in run.parts])
 
 

@@ -49,6 +49,8 @@ class Request(BaseModel):
     # For an embedding that is keyed by polygon: a file or a frame of the polygons, and the column that joins them.
     shapes: Any = None
     on: str | None = None
+    # Numbers that stand for no data in a user's embedding, or "none".
+    missing: Any = None
     label: str | None = None
     # As in {"hex2vec.dimensions": 8}.
     param: dict[str, Any] = {}
@@ -107,8 +109,8 @@ class Request(BaseModel):
         for name, value in self:
             if name == "param":
                 words += [word for key, each in value.items() for word in ("--param", f"{key}={each}")]
-            elif name == "embedding" and isinstance(value, list):
-                words += [word for file in value for word in ("--embedding", str(file))]
+            elif name in ("embedding", "missing") and isinstance(value, list):
+                words += [word for each in value for word in (flag(name), str(each))]
             elif name != "dataset" and value is not None:
                 text = value if isinstance(value, str | int | float) else f"<{type(value).__name__}>"
                 words += [] if text == usual.get(name) else [flag(name), str(text)]

@@ -52,7 +52,9 @@ def grid(base: Request, **axes: Sequence[Any] | None) -> list[Request]:
     if "embedder" in listed:
         # A file is read once, however many runs use it.
         tables = (pd.DataFrame, PathLike)
-        listed["embedder"] = [open_embedder(e) if isinstance(e, tables) else e for e in listed["embedder"]]
+        listed["embedder"] = [
+            open_embedder(e, None, base.missing) if isinstance(e, tables) else e for e in listed["embedder"]
+        ]
     parameters = {key: value if isinstance(value, list) else [value] for key, value in base.param.items()}
     if (count := math.prod(map(len, [*listed.values(), *parameters.values()]))) > MOST_RUNS:
         raise ObsrError(f"That is {count:,} runs, and the limit for one sweep is {MOST_RUNS:,}.")
