@@ -1,5 +1,6 @@
 """Internal: the `obsr` command. Commands import their work when called, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -41,6 +42,9 @@ def _before_any_command(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As on stderr, a letter that the locale lacks is escaped.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with explaining_disk_errors():
             app(prog_name="obsr")

@@ -15,6 +15,7 @@ from obsr_core.features.store import MapFeatures, usable_features
 from obsr_core.grid.cells import cells_to_latlon
 from obsr_core.readers import formats
 from obsr_core.readers.columns import guess
+from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import read_polygons
 from obsr_core.readers.whole import read_whole
@@ -24,16 +25,20 @@ from obsr_core.runs.parts import features_for
 _WATER = pa.array(["natural=water", "natural=bay", "waterway=riverbank"])
 
 
-def ground_of(choices: Choices, area: Path | None, on: str | None) -> tuple[Ground, list[str]]:
+def ground_of(
+    choices: Choices, area: Path | None, on: str | None, crs: str | None = None, layer: str | None = None
+) -> tuple[Ground, list[str]]:
     """The run's own study area, another dataset's, or polygons from a file on either's map. Also returns warnings."""
     dataset, resolution = open_dataset(on) if on else choices.dataset, choices.setting.resolution
     features = features_for(choices.parts, dataset, choices.tags or "wide")
     if area is None:
+        if crs or layer:
+            raise ObsrError("--crs and --layer say how to read the file of --area. Name that too, or leave them out.")
         cells = study_area(dataset, resolution, Filter(None if on else choices.setting.city))
         return Ground(dataset.name, cells, features), []
-    table, batch = read_whole(area, ("geometry", "geom", "wkt"), formats.SUFFIXES)
+    table, batch = read_whole(area, ("geometry", "geom", "wkt"), formats.SUFFIXES, ReadOptions(layer=layer))
     place, report = guess(table, "geometry") if table.geometry is None else table.geometry, Report()
-    shapes = np.array([]) if place is None else read_polygons(area.name, batch[place], table.crs, report)
+    shapes = np.array([]) if place is None else read_polygons(area.name, batch[place], crs or table.crs, report)
     if not (usable := ~shapely.is_missing(shapes.astype(object))).any():
         raise ObsrError(f"{area.name} holds no polygon. --area takes the outline of what is to be mapped.")
     if not usable.all():

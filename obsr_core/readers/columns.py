@@ -5,7 +5,8 @@ import re
 from obsr_core.errors import ObsrError, listing
 from obsr_core.readers.files import NoData
 from obsr_core.readers.options import Layout, ReadOptions
-from obsr_core.readers.table import Table, plain_name
+from obsr_core.readers.report import Report
+from obsr_core.readers.table import Table, as_text, plain_name
 
 Roles = dict[str, int]
 
@@ -65,6 +66,18 @@ def guess(table: Table, role: str) -> int | None:
     if found is None and role == "geometry" and None in (guess(table, "lat"), guess(table, "lon")):
         return None if guess(table, "polyline") is not None else column_named(table, *_ONE_COLUMN_POSITIONS)
     return _by_word(table, role) if found is None and role in _WORDS else found
+
+
+def trip_id_column(table: Table) -> int | None:
+    """Return the column that seems to name trips. One that hardly repeats, as a listing's device_id, does not."""
+    place = guess(table, "id")
+    if place is None or guess(table, "polyline") is not None:
+        return place
+    first = next(table.batches(Report()), None)
+    if first is None:
+        return place
+    ids = as_text(first[place]).drop_null()
+    return place if len(ids) >= 2 * len(ids.unique()) else None
 
 
 def _by_word(table: Table, role: str) -> int | None:

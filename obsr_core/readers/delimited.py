@@ -2,15 +2,14 @@
 
 import csv
 import io
+import re
 import shutil
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import TextIO
 
 import charset_normalizer
 import pyarrow as pa
@@ -20,7 +19,7 @@ from pyarrow import csv as arrow_csv
 from obsr_core.errors import ObsrError
 from obsr_core.readers.files import File, NoData
 from obsr_core.readers.report import Report
-from obsr_core.readers.table import Table, find_header, header_names, header_score, numbered_names
+from obsr_core.readers.table import Table, find_header, header_names, header_score, label_row_note, numbered_names
 
 _HEAD_BYTES = 1 << 18
 _HEAD_ROWS = 30
@@ -35,18 +34,26 @@ def open_delimited(
     file: File, hints: Collection[str], scratch: Path, encoding: str | None = None, no_header: bool = False
 ) -> Table:
     codec = encoding or _encoding_of(file)
-    with _text_of(file, codec) as source:
-        head = source.read(_HEAD_BYTES).lstrip("\ufeff")
+    open_text = partial(file.path.open, encoding=codec, errors="replace")
+    try:
+        with open_text() as source:
+            head = source.read(_HEAD_BYTES).lstrip("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise ObsrError(f"--encoding {codec} does not fit {file.name} ({error}). Leave it out.") from error
     if not head.strip():
         raise NoData(f"{file.name} is empty. Export or download it again.")
     if head.lstrip()[:1] == "<":
         raise ObsrError(f"{file.name} is a web page or XML, not a table. The download may have failed.")
     delimiter, header, header_lines = _number_columns(head) if no_header else _locate_header(head, hints)
+    below = _first_rows(head, delimiter, header_lines)
+    labels = None if no_header else label_row_note(file.name, [row for row, _ in below])
+    if labels:
+        header_lines += below[0][1]
 
     @cache
     def body() -> Path:
         copy = scratch / f"{uuid.uuid4().hex}.csv"
-        with _text_of(file, codec) as source, copy.open("w", encoding="utf-8") as target:
+        with open_text() as source, copy.open("w", encoding="utf-8") as target:
             for _ in range(header_lines):
                 source.readline()
             shutil.copyfileobj(source, target, 1 << 20)
@@ -56,6 +63,8 @@ def open_delimited(
     def batches(report: Report) -> Iterator[pa.RecordBatch]:
         if not encoding and codec == "cp1252":
             report.note("The text was read as Windows-1252. If names look wrong, name the encoding with --encoding.")
+        if labels:
+            report.note(labels, "row of labels")
         return _batches(file.name, body(), delimiter, len(header), report)
 
     return Table(file.name, header_names(header), batches, delimiter=delimiter)
@@ -72,15 +81,11 @@ def _encoding_of(file: File) -> str:
     return min((match.encoding for match in matches), key=lambda name: name != "utf_8", default="utf_8")
 
 
-@contextmanager
-def _text_of(file: File, encoding: str) -> Iterator[TextIO]:
-    try:
-        with file.path.open(encoding=encoding) as source:
-            yield source
-    except (UnicodeError, LookupError) as error:
-        raise ObsrError(
-            f"{file.name} cannot be read as text in {encoding!r}. Name its encoding with --encoding, such as cp1252."
-        ) from error
+def _first_rows(head: str, delimiter: str, skipped_lines: int = 0) -> list[tuple[list[str], int]]:
+    """Return the first rows that are not blank, each with the number of lines that were read up to its end."""
+    lines = islice(io.StringIO(head, newline=None), skipped_lines, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [(row, reader.line_num) for row in islice(filter(any, reader), _HEAD_ROWS)]
 
 
 def _number_columns(head: str) -> tuple[str, list[str], int]:
@@ -96,12 +101,13 @@ def _locate_header(head: str, hints: Collection[str]) -> tuple[str, list[str], i
     """The delimiter, the header's cells, and the number of lines up to the first data row."""
     candidates = []
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(head, newline=None), delimiter=delimiter, skipinitialspace=True)
-        rows = [(row, reader.line_num) for row in islice(reader, _HEAD_ROWS)]
-        if rows:
-            header, lines = rows[find_header([row for row, _ in rows], hints)]
-            rank = (len(header) > 1, header_score(header, hints), len(header))
-            candidates.append((rank, delimiter, header, lines))
+        rows = _first_rows(head, delimiter) or [([""], 0)]
+        header, lines = rows[find_header([row for row, _ in rows], hints)]
+        # Split at its decimal commas, a row of data leaves cells such as 34916;4.
+        whole_cells = not any(re.match(r"\d+[;\t|]", cell) for cell in header)
+        fitting_rows = sum(len(row) == len(header) for row, _ in rows)
+        rank = (len(header) > 1, whole_cells, header_score(header, hints), fitting_rows, len(header))
+        candidates.append((rank, delimiter, header, lines))
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 

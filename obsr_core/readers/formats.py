@@ -17,7 +17,15 @@ from obsr_core.readers.files import File, NoData
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.recordings import open_gpx, open_plt
 from obsr_core.readers.report import Report
-from obsr_core.readers.table import BATCH_ROWS, Table, find_header, header_names, header_score, numbered_names
+from obsr_core.readers.table import (
+    BATCH_ROWS,
+    Table,
+    find_header,
+    header_names,
+    header_score,
+    label_row_note,
+    numbered_names,
+)
 from obsr_core.storage import limits
 
 DELIMITED = (".csv", ".tsv", ".txt")
@@ -26,6 +34,9 @@ EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 GEOJSON = (".geojson", ".json", ".geojsonl", ".geojsons", ".ndjson", ".jsonl")
 RECORDINGS = (".gpx", ".plt")
 _GDAL_SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a"}
+_NESTED_GEOMETRIES = [
+    b"geoarrow." + kind for kind in (b"multipoint", b"linestring", b"multilinestring", b"polygon", b"multipolygon")
+]
 SUFFIXES = (*DELIMITED, *PARQUET, *EXCEL, *GEOJSON, *RECORDINGS, *_GDAL_SIGNATURES)
 
 
@@ -64,7 +75,8 @@ def open_parquet(file: File) -> Table:
     def batches(_: Report) -> Iterator[pa.RecordBatch]:
         try:
             with pq.ParquetFile(file.path, pre_buffer=False) as parquet:
-                yield from parquet.iter_batches(BATCH_ROWS)
+                for batch in parquet.iter_batches(BATCH_ROWS):
+                    yield _with_wkb(batch, geo)
         except (pa.ArrowException, OSError) as error:
             raise _damaged(file.name, "Parquet", error) from error
 
@@ -73,6 +85,20 @@ def open_parquet(file: File) -> Table:
     primary = geo.get("primary_column")
     place = schema.names.index(primary) if primary in schema.names else min(systems)
     return Table(file.name, schema.names, batches, systems.get(place), place, other_crs=systems)
+
+
+def _with_wkb(batch: pa.RecordBatch, geo: dict[str, Any]) -> pa.RecordBatch:
+    """Return the batch with GeoArrow's nested lists as WKB. Only the metadata tells polygons from lines."""
+    for place, column in enumerate(batch.schema):
+        encoding = geo.get("columns", {}).get(column.name, {}).get("encoding", "")
+        kind = (column.metadata or {}).get(b"ARROW:extension:name", f"geoarrow.{encoding}".encode())
+        if kind in _NESTED_GEOMETRIES:
+            from geopandas import GeoDataFrame
+
+            schema = pa.schema([column.with_metadata({"ARROW:extension:name": kind})])
+            shapes = GeoDataFrame.from_arrow(pa.table([batch[place]], schema=schema)).geometry
+            batch = batch.set_column(place, column.name, pa.array(shapes.to_wkb(), pa.binary()))
+    return batch
 
 
 def _geometry_systems(file: File, schema: pa.Schema, geo: dict[str, Any]) -> dict[int, str | None]:
@@ -99,9 +125,10 @@ def _geometry_systems(file: File, schema: pa.Schema, geo: dict[str, Any]) -> dic
 
 def read_geojson(file: File) -> Any:
     """One document, or a feature a line as one collection."""
+    data = file.whole()
     try:
         try:
-            return json.loads(file.whole())
+            return json.loads(data.decode(json.detect_encoding(data), "replace"))
         except json.JSONDecodeError as error:
             if error.msg != "Extra data" and not error.doc.startswith("\x1e"):
                 raise
@@ -120,6 +147,8 @@ def read_json(file: File) -> Any:
 
 def geojson_table(name: str, document: Any) -> Table:
     features = document.get("features", [document]) if isinstance(document, dict) else document
+    if isinstance(features, list):
+        features = list(map(_as_feature, features))
     if not isinstance(features, list) or not all(isinstance(f, dict) and "geometry" in f for f in features):
         raise NoData(f"{name} is JSON, but not GeoJSON: it has no list of features with a geometry.")
     rows: list[dict[str, Any]] = [f["properties"] if isinstance(f.get("properties"), dict) else {} for f in features]
@@ -134,6 +163,16 @@ def geojson_table(name: str, document: Any) -> Table:
         case {"properties": {"name": str(crs)}}:
             return Table(name, batch.schema.names, lambda _: iter([batch]), crs, len(names))
     return Table(name, batch.schema.names, lambda _: iter([batch]), None, len(names))
+
+
+def _as_feature(record: Any) -> Any:
+    """An outline is often published as a bare geometry."""
+    match record:
+        case {"geometry": _}:
+            return record
+        case {"type": str(), "coordinates": list()} | {"type": "GeometryCollection"}:
+            return {"geometry": record}
+    return record
 
 
 def _typed(cells: list[Any]) -> pa.Array:
@@ -180,13 +219,23 @@ def _open_workbook(file: File, hints: Collection[str], options: ReadOptions) -> 
     heads = {name: [[_cell_text(cell) for cell in row] for row in rows[:30]] for name, rows in sheets.items()}
     likely = [name for name, head in heads.items() if max(header_score(row, hints) for row in head) >= 3]
     sheet = _choose_layer(file.name, "sheets", list(sheets), likely or list(sheets), options.layer)
+    labels = None
     if options.no_header:
         names, rows = numbered_names(len(heads[sheet][0])), sheets[sheet]
     else:
         start = find_header(heads[sheet], hints)
         names, rows = header_names(heads[sheet][start]), sheets[sheet][start + 1 :]
+        labels = label_row_note(file.name, heads[sheet][start + 1 :])
+        if labels:
+            rows = rows[1:]
     columns = [_typed([None if row[place] == "" else row[place] for row in rows]) for place in range(len(names))]
-    return Table(file.name, names, lambda _: iter([pa.record_batch(columns, names)]))
+
+    def batches(report: Report) -> Iterator[pa.RecordBatch]:
+        if labels:
+            report.note(labels, "row of labels")
+        yield pa.record_batch(columns, names)
+
+    return Table(file.name, names, batches)
 
 
 def _open_with_gdal(file: File, layer: str | None) -> Table:

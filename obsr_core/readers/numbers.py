@@ -21,6 +21,9 @@ _GRAMMAR = {
     for mark, groups in ((".", ", '"), (",", ". '"))
 }
 _PLAIN = {".": r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$", ",": r"^-?\d+(,\d+)?$", None: r"^-?\d+$"}
+_BOUND_SIGNS = set("<>≤≥")
+# The census writes 1939- for "1939 or earlier", and a ledger writes 5- for minus five.
+_DASH_AFTER = r"\d ?[-−–]$"
 _SAMPLE = 2000
 _LONGEST = 80
 
@@ -39,6 +42,8 @@ def _take_apart(text: str, degrees: bool) -> _Written | None:
     if len(text) > _LONGEST or not (match := _PARTS.fullmatch(re.sub(r"(?<=\d)[.,]-+", "", text))):
         return None
     negative = "-" in match[1] or match[4].strip() == "-" or ("(" in match[1] and ")" in match[4])
+    if not _BOUND_SIGNS.isdisjoint(match[1]):
+        return None
     unit = re.sub(r"[-+()\s']", "", match[1] + match[4])
     if degrees and (hemisphere := unit.strip("°o").upper()) in ("", "N", "E", "S", "W"):
         negative, unit = negative or hemisphere in ("S", "W"), ""
@@ -67,6 +72,7 @@ class NumberReader:
     unreadable: int = 0
     filled: int = 0
     examples: list[str] = field(default_factory=list)
+    dashed: set[str] = field(default_factory=set)
     cure: str = "Name the decimal mark with --decimal '.' or --decimal ','."
 
     @property
@@ -98,9 +104,12 @@ class NumberReader:
         if rest.any():
             encoded = text.filter(rest).dictionary_encode()
             numbers[rest] = np.array([self._parse(value) for value in encoded.dictionary.to_pylist()])[encoded.indices]
+            if not self.degrees and len(self.dashed) < 2:
+                spellings = encoded.dictionary
+                self.dashed.update(spellings.filter(pc.match_substring_regex(spellings, _DASH_AFTER)).to_pylist())
             failed = rest & np.isnan(numbers)
             self.unreadable += int(failed.sum())
-            self.examples = self.examples or text.filter(failed)[:3].to_pylist()
+            self.examples = self.examples or pc.unique(text.filter(failed))[:3].to_pylist()
         return numbers
 
     def _written(self, values: Iterable[str]) -> list[_Written]:
@@ -109,7 +118,8 @@ class NumberReader:
     def learn(self, text: pa.Array) -> None:
         """Settle the unit and the decimal mark, as far as these values show them."""
         present = text.drop_null()
-        if self.unit is None and (written := self._written(present[:_SAMPLE].to_pylist())):
+        # Each value votes once, or a much repeated "under 5" would make "under" the unit.
+        if self.unit is None and (written := self._written(pc.unique(present[:_SAMPLE]).to_pylist())):
             units = Counter(parts.unit for parts in written)
             # "$5" and "5" are the same thing, but "5k" and "5" are not.
             self.unit = next((unit for unit, _ in units.most_common() if _is_currency(unit)), units.most_common()[0][0])
@@ -146,7 +156,21 @@ class NumberReader:
 
     def check_readable(self) -> None:
         """A few bad cells are dropped and counted. A column of them is a mistake to point out."""
+        self.check_no_bound()
         if self.unreadable > self.filled / 2:
             shown = ", ".join(repr(example[:40]) for example in self.examples)
             wanted = "decimal degrees, such as -8.6106" if self.degrees else "numbers"
-            raise ObsrError(f"{self.where} should hold {wanted}, but has {shown}. Mend it, or choose another column.")
+            raise ObsrError(
+                f"{self.where} should hold {wanted}, but has {shown}. Mend it, leave out such rows with "
+                "--missing VALUE, or choose another column."
+            )
+
+    def check_no_bound(self) -> None:
+        """A ledger has many numbers with a dash after them, and a bound is only one."""
+        if len(self.dashed) == 1:
+            (text,) = self.dashed
+            number = text[:-1].strip()
+            raise ObsrError(
+                f"{self.where} has {text!r}, which is either a bound ({number} or less) or a negative number. "
+                f"Replace it with {number} or with -{number}."
+            )

@@ -17,7 +17,7 @@ from obsr_core.readers import formats
 from obsr_core.readers.placed import HINTS, geometry_column, id_column, table_with_shapes, without_import_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import are_polygons, read_polygons
-from obsr_core.readers.table import Table, as_text, plain_name
+from obsr_core.readers.table import Table, as_text, check_not_rounded, plain_name
 from obsr_core.readers.whole import read_whole
 
 
@@ -44,14 +44,19 @@ def read_outlines(source: Any, on: str) -> Outlines:
         raise ObsrError(
             f"{table.name} holds no polygons. Give --shapes a GeoParquet, GeoPackage, GeoJSON or shapefile."
         )
-    return Outlines(table, as_text(batch[id_column(table, on)]).to_pandas(), batch[place])
+    ids = as_text(batch[id_column(table, on)])
+    check_not_rounded(table.name, ids)
+    return Outlines(table, ids.to_pandas(), batch[place])
 
 
 def _without(pattern: str) -> Callable[[pd.Series], pd.Series]:
     return lambda ids: ids.str.replace(pattern, "", regex=True)
 
 
-_SLIPS = {"a prefix such as zip/": _without(r"^.*/"), "leading zeros": _without(r"^0+\B")}
+_SLIPS = {
+    "a prefix such as zip/ or 1400000US": _without(r"^(.*/|\d[0-9A-Z]{4,6}US)"),
+    "leading zeros": _without(r"^0+\B"),
+}
 
 
 def rows_of(outlines: Outlines, ids: pd.Series, where: str, report: Report) -> np.ndarray:

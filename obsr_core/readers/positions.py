@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from pyproj import Transformer
 
 _NEAR_PLACE_M = 300_000
+_SWAP = (
+    "Swap the columns, or name them the other way round with --lat and --lon. In WKT and GeoJSON, longitude comes "
+    "first."
+)
 
 
 def read_geometries(column: pa.Array) -> np.ndarray:
@@ -82,17 +86,19 @@ def to_latlon(y: np.ndarray, x: np.ndarray, crs: str | None) -> tuple[np.ndarray
     return np.asarray(lat), np.asarray(lon)
 
 
-def check_positions(name: str, y: np.ndarray, x: np.ndarray, crs: str | None, layout: Layout, report: Report) -> None:
-    """Judge a file by its first rows, before any is dropped as unusable."""
+def check_positions(
+    name: str, y: np.ndarray, x: np.ndarray, crs: str | None, layout: Layout, report: Report, swap: str = _SWAP
+) -> None:
+    """Judge a file by its first rows, before any is dropped as unusable. `swap` is the cure for swapped axes."""
     given = np.isfinite(x) & np.isfinite(y) & ((x != 0) | (y != 0))
     y, x = y[given][:5000], x[given][:5000]
     if not len(x):
         return
     example = f"(latitude {y[len(y) // 2]:.10g}, longitude {x[len(x) // 2]:.10g})"
     if to_degrees(crs):
-        check_crs(name, y, x, crs)
+        check_crs(name, y, x, crs, swap)
     elif _mostly(~usable(y, x) & usable(x, y)):
-        raise _swapped(name, f"latitudes lie beyond 90° {example}")
+        raise _swapped(name, f"latitudes lie beyond 90° {example}", swap)
     elif np.mean((x > 180) & (x <= 360) & (np.abs(y) <= 90)) > 0.2:
         raise ObsrError(f"{name} has longitudes from 0 to 360 {example}. Subtract 360 from those above 180.")
     elif _mostly(~usable(y, x)):
@@ -103,21 +109,18 @@ def check_positions(name: str, y: np.ndarray, x: np.ndarray, crs: str | None, la
         )
     lat, lon = to_latlon(y, x, crs)
     valid = usable(lat, lon)
-    _check_place(name, lat[valid], lon[valid], layout, report)
+    _check_place(name, lat[valid], lon[valid], layout, report, swap)
 
 
 def _mostly(flags: np.ndarray) -> bool:
     return bool(flags.sum() > len(flags) / 2)
 
 
-def _swapped(name: str, sign: str) -> ObsrError:
-    return ObsrError(
-        f"{name} seems to have latitude and longitude swapped: {sign}. Swap the columns, or name them the "
-        "other way round with --lat and --lon. In WKT and GeoJSON, longitude comes first."
-    )
+def _swapped(name: str, sign: str, cure: str) -> ObsrError:
+    return ObsrError(f"{name} seems to have latitude and longitude swapped: {sign}. {cure}")
 
 
-def check_crs(name: str, y: np.ndarray, x: np.ndarray, crs: str | None) -> None:
+def check_crs(name: str, y: np.ndarray, x: np.ndarray, crs: str | None, swap: str = _SWAP) -> None:
     transformer = to_degrees(crs)
     assert transformer is not None and crs is not None
     from pyproj import CRS
@@ -140,16 +143,16 @@ def check_crs(name: str, y: np.ndarray, x: np.ndarray, crs: str | None) -> None:
 
     if not inside(*to_latlon(y, x, crs)):
         if inside(*to_latlon(x, y, crs)):
-            raise _swapped(name, f"only then do they fall within {source.name}")
+            raise _swapped(name, f"only then do they fall within {source.name}", swap)
         raise ObsrError(f"{name} has coordinates that fall outside the area of {source.name}. Check --crs.")
 
 
-def _check_place(name: str, lat: np.ndarray, lon: np.ndarray, layout: Layout, report: Report) -> None:
+def _check_place(name: str, lat: np.ndarray, lon: np.ndarray, layout: Layout, report: Report, swap: str) -> None:
     if not len(lat):
         return
     if layout.centre:
         if _mostly(haversine_m(lon, lat, *layout.centre) < _NEAR_PLACE_M):
-            raise _swapped(name, f"only then do they fall in {layout.place}")
+            raise _swapped(name, f"only then do they fall in {layout.place}", swap)
         if _mostly(haversine_m(lat, lon, *layout.centre) > _NEAR_PLACE_M):
             raise ObsrError(
                 f"{name} does not lie in {layout.place}. Import it under another name, as data of your own."
@@ -157,8 +160,7 @@ def _check_place(name: str, lat: np.ndarray, lon: np.ndarray, layout: Layout, re
     elif not _mostly(_near_land(lat, lon)) and _mostly(_near_land(lon, lat)):
         report.note(
             f"The positions lie in open sea or Antarctica (latitude {lat[0]:.3f}, longitude {lon[0]:.3f}), and would "
-            "lie on land with latitude and longitude swapped. Check the map; if they are, import again with --lat "
-            "and --lon the other way round."
+            f"lie on land with latitude and longitude swapped. Check the map. If they are swapped: {swap}"
         )
 
 

@@ -1,11 +1,9 @@
 """Tables of any layout to batches of typed rows."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +16,7 @@ from obsr_core.grid.ragged import Ragged
 from obsr_core.jobs import progress
 from obsr_core.readers import formats
 from obsr_core.readers.classes import class_codes, find_classes, note_lookalikes
-from obsr_core.readers.columns import USUAL_NAMES, Roles, column_named, guess
+from obsr_core.readers.columns import USUAL_NAMES, Roles, column_named, trip_id_column
 from obsr_core.readers.coordinates import PositionReader, number_reader
 from obsr_core.readers.delimited import DAMAGED
 from obsr_core.readers.files import NoData
@@ -27,10 +25,11 @@ from obsr_core.readers.missing import without_missing
 from obsr_core.readers.options import Layout, ReadOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import are_polygons, read_polygons
-from obsr_core.readers.table import Table, as_text, filled, plain_name, without_blank_rows
+from obsr_core.readers.table import Table, as_text, check_not_rounded, filled, plain_name, without_blank_rows
 from obsr_core.readers.time_columns import TimeColumn
 from obsr_core.readers.times import TimeReader, Times, date_order
-from obsr_core.readers.twins import Digest, namesakes
+
+_REPLACEMENT = "\ufffd"
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class RowReader:
     def __init__(self, paths: Sequence[Path], options: ReadOptions, layout: Layout, scratch: Path) -> None:
         self.report, self._options, self._layout = Report(), options, layout
         members = open_members(paths, options, layout, scratch, self.report)
-        self._files, self.tables = [file for file, _, _ in members], [table for _, table, _ in members]
+        self.tables = [table for _, table, _ in members]
         self._roles = [roles for _, _, roles in members]
         self.polygons = self._all_or_none(_holds_polygons(table, roles) for _, table, roles in members)
         for file, table, roles in () if self.polygons else members:
@@ -137,22 +136,17 @@ class RowReader:
         return list(names.values())
 
     def __iter__(self) -> Iterator[Rows]:
-        count, copies = 0, self._copies()
-        digests: dict[int, dict[str, Digest]] = defaultdict(dict)
+        count = 0
         trackless: dict[str, NoData] = {}
         for number, table in enumerate(self.tables):
             if len(self.tables) > 1:
                 progress.advance(number, len(self.tables))
-            digest = Digest()
             try:
-                for rows in () if number in copies else self._read(number, self.report):
+                for rows in self._read(number, self.report):
                     count += len(rows.value)
-                    digest.add(rows.lat.values, rows.lon, rows.value, rows.times.local)
                     yield rows
             except NoData as refusal:
                 trackless[table.name] = refusal
-            if not self.trajectories:
-                self._note_copy(table.name, digest, digests[digest.count])
         if trackless and not count:
             raise next(iter(trackless.values()))
         if trackless:
@@ -161,37 +155,6 @@ class RowReader:
             damage = f" ({sum(self.report.dropped.values())} do not fit the header)" if self.report.dropped else ""
             raise ObsrError(f"{self.tables[0].name} has a header but no rows of data{damage}. Export it again.")
         self._note_times()
-
-    def _copies(self) -> set[int]:
-        """Files that hold an earlier one's rows under its name, in another format."""
-        copies = set()
-        for places in namesakes(self._files):
-            kept: dict[str, Digest] = {}
-            for place in places:
-                name, digest = self.tables[place].name, Digest()
-                with suppress(NoData):
-                    for rows in self._read(place, Report()):
-                        digest.add(rows.lat.values, rows.lon, rows.value, rows.times.local)
-                if first := next((other for other in kept if digest.matches(kept[other])), None):
-                    self.report.note(f"2 files hold one table: {first} was read, and {name} was left out.")
-                    copies.add(place)
-                else:
-                    kept[name] = digest
-            if len(kept) > 1:
-                self.report.note(
-                    f"{len(kept)} files share a name but differ in their rows, so all were read: {listing(kept)}. "
-                    "If they are one table, import only one."
-                )
-        return copies
-
-    def _note_copy(self, name: str, digest: Digest, earlier: dict[str, Digest]) -> None:
-        if first := next((other for other in islice(earlier, 100) if digest.matches(earlier[other])), None):
-            self.report.note(
-                f"2 files, {first} and {name}, seem to hold the same rows, which now count twice. If they are one "
-                "table, import only one.",
-                topic="copies",
-            )
-        earlier[name] = digest
 
     def _note_times(self) -> None:
         times = self._time_reader
@@ -204,7 +167,7 @@ class RowReader:
                 "The times have no time zone. If a trip spans a clock change, name the zone with --timezone."
             )
         are_points = not (self.trajectories or self.polygons)
-        if are_points and not self._layout.columns and (place := guess(self.tables[0], "id")) is not None:
+        if are_points and not self._layout.columns and (place := trip_id_column(self.tables[0])) is not None:
             self.report.note(
                 f"The rows were read as points. If they are trips, add --id {self.tables[0].columns[place]!r}."
             )
@@ -218,10 +181,12 @@ class RowReader:
         text_places = {role: roles.get(role) for role in ("id", "category", "city")}
         text_places |= {f"a{number}": places.get(key) for number, key in enumerate(self._attribute_keys)}
         count, damaged_before = 0, report.dropped[DAMAGED]
+        broken = "".join(table.columns).count(_REPLACEMENT)
         for batch in map(without_blank_rows, table.batches(report)):
             if not len(batch):
                 continue
             count += len(batch)
+            broken += _broken_characters(batch)
             batch = self._without_missing(table, roles, batch, report)
             shapes = None
             if self.polygons:
@@ -241,9 +206,14 @@ class RowReader:
                 form = "HHMMSS"[: clock.digits]
                 report.note(f"Column {table.columns[clock.pair[1]]!r} was read as times of day, written {form}.")
             texts = self._texts(batch, text_places)
-            if self.trajectories and not self.polylines:
-                _check_ids(table.name, texts["id"])
+            if "id" in roles and not self.polylines:
+                check_not_rounded(table.name, texts["id"])
             yield Rows(lat, lon, value, times, texts, source, shapes)
+        if broken:
+            report.note(
+                f"{table.name} has {broken:,} broken characters, which now read as {_REPLACEMENT}. If it is delimited "
+                "text in another encoding, name that with --encoding."
+            )
         positions.check_readable()
         if target:
             target.check_readable()
@@ -293,14 +263,10 @@ def _holds_polygons(table: Table, roles: Roles) -> bool:
     return first is not None and are_polygons(first[roles["geometry"]])
 
 
-def _check_ids(name: str, ids: pa.ChunkedArray) -> None:
-    """Rounded ids would join the fixes of different trips."""
-    distinct = pc.unique(ids)
-    if len(rounded := distinct.filter(pc.match_substring_regex(distinct, r"^\d[.,]\d+[eE]\+\d\d$"))):
-        raise ObsrError(
-            f"{name} has trip ids that were rounded, such as {rounded[0]}. A spreadsheet or a float column does "
-            "that. Export the ids again, as text."
-        )
+def _broken_characters(batch: pa.RecordBatch) -> int:
+    texts = [column for column in batch.columns if pa.types.is_string(column.type)]
+    accented = [column.filter(pc.invert(pc.string_is_ascii(column))) for column in texts]
+    return sum(pc.sum(pc.count_substring(column, _REPLACEMENT), min_count=0).as_py() for column in accented)
 
 
 def _attribute_places(table: Table, roles: Roles) -> dict[str, int]:

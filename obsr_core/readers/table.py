@@ -4,14 +4,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from obsr_core.errors import ObsrError
 from obsr_core.readers.report import Report
 
 BATCH_ROWS = 200_000
+_NUMBER_START = re.compile(r"\W*\d")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ def plain_name(name: str) -> str:
 
 def header_score(row: Sequence[str], hints: Collection[str]) -> int:
     """How many of a row's cells are known column names, or hold one as a word."""
-    names = {plain_name(cell) for cell in row if len(cell) < 100}
+    # The census's labels, such as Estimate!!Median value, stand in a row below the names.
+    names = {plain_name(cell) for cell in row if len(cell) < 100 and "!!" not in cell}
     words = {hint for hint in hints if len(hint) > 2}
     return sum(2 if name in hints else int(not words.isdisjoint(name.split("_"))) for name in names)
 
@@ -44,6 +48,24 @@ def find_header(rows: Sequence[Sequence[str]], hints: Collection[str]) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     wide = [index for index, count in enumerate(filled) if count > max(filled) / 2 or count > 2] or [0]
     return max(wide, key=lambda index: header_score(rows[index], hints))
+
+
+def label_row_note(name: str, rows: Sequence[Sequence[str]]) -> str | None:
+    """Return a note if the first of the rows below a header holds labels or units, as in a census download.
+
+    Such a row has no number, and different words above the columns of numbers. A row that lacks its values
+    repeats one word.
+    """
+    if len(rows) < 2 or any(map(_NUMBER_START.match, rows[0])):
+        return None
+    labels = [
+        label
+        for label, *values in zip_longest(*rows, fillvalue="")
+        if re.search(r"[^\W\d]", label) and any(map(_NUMBER_START.match, values))
+    ]
+    if len(set(labels)) < 2:
+        return None
+    return f"The row below the header of {name} holds labels, such as {labels[-1][:60]!r}, and was passed over."
 
 
 def header_names(row: Sequence[str]) -> list[str]:
@@ -83,6 +105,17 @@ def _object_text(value: object) -> str:
         text = value.decode(errors="replace")
         return text if text.isprintable() and "\ufffd" not in text else value.hex()
     return str(value)
+
+
+def check_not_rounded(name: str, ids: pa.Array | pa.ChunkedArray) -> None:
+    """Refuse ids such as 6.00140E+09, which would make one trip or polygon of several."""
+    distinct = pc.unique(ids)
+    rounded = distinct.filter(pc.match_substring_regex(distinct, r"^\d([.,]\d+)?[eE]\+\d\d$"))
+    if len(rounded):
+        raise ObsrError(
+            f"{name} has ids that were rounded, such as {rounded[0]}. A spreadsheet or a float column does that, "
+            "and the lost digits cannot be recovered. Export the ids again, as text."
+        )
 
 
 def filled(column: pa.Array) -> np.ndarray:

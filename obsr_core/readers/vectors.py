@@ -30,6 +30,8 @@ _BOOKKEEPING = re.compile(
 )
 _UNREMARKABLE = ("margin", "geometry", "__index_level_0__")
 _NO_NUMBER = r"(?i)^([+-]?(nan?|n/a|inf|infinity|null|none)|#.*)$"
+# Such as Census Tract 4001, but not US$5.
+_NAME = r"^\pL[^\p{Sc}]*$"
 # One number in round brackets is no list, but an accountant's negative.
 _WRITTEN_LIST = re.compile(r"[\[{]\s*([-+.\d]|\]|nan)|\(\s*([-+.\d]|nan)[^\s,]*(,\s|,\)|\s+[^\s)]|,[^,]*[.,])")
 _VALUES_A_BATCH = 1_000_000
@@ -79,7 +81,11 @@ def _in_small_batches(table: Table, file: File) -> Table:
         except (pa.ArrowException, OSError) as error:
             raise ObsrError(f"{file.name} is damaged ({str(error)[:150]}). Export or download it again.") from error
 
-    return replace(table, batches=batches) if table.columns == pq.read_schema(file.path).names else table
+    schema = pq.read_schema(file.path)
+    has_nested_shapes = table.geometry is not None and _is_list(schema.types[table.geometry])
+    if table.columns != schema.names or has_nested_shapes:
+        return table
+    return replace(table, batches=batches)
 
 
 def _batches_of_group(parquet: pq.ParquetFile, group: int) -> Iterator[pa.RecordBatch]:
@@ -135,6 +141,7 @@ class _Reading:
     blocks: list[np.ndarray] = field(default_factory=list)
     columns: list[_Column] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def add(self, table: Table, key_places: list[int]) -> None:
         others = [place for place in range(len(table.columns)) if place not in (*key_places, table.geometry)]
@@ -159,6 +166,7 @@ class _Reading:
                 for column, place in zip(self.columns, places, strict=True)
             ]
             self.blocks.append(np.hstack([np.empty((len(batch), 0), np.float32), *parts]))
+        self.notes += report.notes
         if report.dropped:
             raise ObsrError(
                 f"{table.name} has {report.dropped.total():,} rows that do not fit its header. Export it again."
@@ -184,7 +192,8 @@ def read_vectors(tables: Sequence[Table], find_keys: KeyFinder) -> Vectors:
         raise ObsrError(f"{name} has a header but no rows of data. Export it again.")
     values = reading.values()
     columns = [dimension for column in reading.columns if column.is_dimension for dimension in column.dimensions]
-    notes = [
+    notes = list(dict.fromkeys(reading.notes))
+    notes += [
         f"Column {column.name!r} of {name} holds no numbers, so it is left out."
         for column in reading.columns
         if column.has_words and not column.has_numbers
@@ -275,7 +284,8 @@ def _from_text(where: str, column: pa.Array, mark: str | None) -> np.ndarray:
         with suppress(pa.ArrowInvalid):
             if mark == "." or not pc.any(pc.match_substring(column, ".")).as_py():
                 return pc.replace_substring(column, mark, ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return read_numbers(where, column, mark)
+    names = pc.match_substring_regex(as_text(column), _NAME)
+    return read_numbers(where, pc.if_else(names, None, column), mark)
 
 
 def _of_spark(where: str, column: pa.StructArray) -> pa.Array:

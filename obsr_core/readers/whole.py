@@ -13,15 +13,18 @@ from obsr_core.errors import ObsrError
 from obsr_core.readers import formats
 from obsr_core.readers.files import gather
 from obsr_core.readers.numbers import NumberReader
+from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import Table, as_text, without_blank_rows
 from obsr_core.storage import workspace
 
 
-def read_whole(path: Path, hints: Collection[str], suffixes: Collection[str]) -> tuple[Table, pa.RecordBatch]:
+def read_whole(
+    path: Path, hints: Collection[str], suffixes: Collection[str], options: ReadOptions | None = None
+) -> tuple[Table, pa.RecordBatch]:
     with workspace.scratch() as scratch:
         files, report = gather([path], suffixes, scratch), Report()
-        table, *others = (formats.open_table(file, hints, scratch) for file in files)
+        table, *others = (formats.open_table(file, hints, scratch, options) for file in files)
         if any(other.columns != table.columns for other in others):
             raise ObsrError(f"{path.name} holds {len(files)} files with different columns. Name one.")
         batches = [without_blank_rows(batch) for part in (table, *others) for batch in part.batches(report)]
@@ -80,6 +83,7 @@ def read_numbers(where: str, column: pa.Array, mark: str | None) -> np.ndarray:
     """Floats, with NaN for what is empty or unreadable."""
     reader = NumberReader(where, mark, cure="Write the numbers with a decimal point, in a comma-separated file.")
     values = reader.read(column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column)
+    reader.check_no_bound()
     if reader.measure and not np.isnan(values).any():
         raise ObsrError(f"{where} has {reader.measure!r} beside its numbers. Write plain numbers.")
     return values

@@ -114,7 +114,13 @@ def show() -> None:
     layout = left.selectbox("What is it?", list(titles), format_func=titles.__getitem__, disabled=bool(bands))
     layout = _OWN_LAYOUT if bands else layout
     own, suggestion = layout == _OWN_LAYOUT, workspace.suggested_name(paths[0].name.split(".")[0])
+    # A name in the catalogue brings its publisher's layout and cleaning with it.
+    if suggestion in CATALOGUE:
+        suggestion = f"my_{suggestion}"
     name = right.text_input("Name", suggestion if own else layout, disabled=not own).strip()
+    if own and name in CATALOGUE:
+        st.info(f"The name `{name}` is kept for {CATALOGUE[name].title}. Choose another, such as `my_{name}`.")
+        return
     columns_place = st.container()
     with st.expander("More options"):
         given = _raster_options() if bands else _reading_options()

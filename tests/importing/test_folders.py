@@ -71,14 +71,14 @@ def test_a_folder_that_would_be_misread_is_refused(name, content, cause):
         load(folder({"a.csv": ROWS, name: content}))
 
 
-def test_one_table_in_two_formats_is_read_once():
-    report = load(folder({"csv/a.csv": ROWS, "parquet/a.parquet": points(3)[::-1].to_parquet()}))
-    assert (report["rows"], noted(report, "a.parquet was left out")) == (3, True)
+def test_one_name_in_two_formats_is_refused():
+    with pytest.raises(ObsrError, match=r"two formats: csv/a\.csv and parquet/a\.parquet.*import only one"):
+        load(folder({"csv/a.csv": ROWS, "parquet/a.parquet": points(3).to_parquet()}))
 
 
-def test_namesakes_that_differ_are_both_read_and_copies_are_pointed_out():
-    report = load(folder({"a.csv": ROWS, "a.parquet": points(4).to_parquet(), "b.csv": ROWS}))
-    assert (report["rows"], noted(report, "differ"), noted(report, "a.csv and b.csv")) == (10, True, True)
+def test_a_copy_of_a_file_is_pointed_out():
+    report = load(folder({"a.csv": ROWS, "b.csv": ROWS}))
+    assert (report["rows"], noted(report, "a.csv and b.csv")) == (6, True)
 
 
 @in_both

@@ -53,10 +53,27 @@ def test_a_guessed_code_page_is_named_and_can_be_changed():
     assert table().category[0] == "Wrocław"
 
 
-def test_bytes_that_cannot_be_decoded_name_the_flag():
-    late = ("lat,lon,category\n" + "41.15,-8.61,shop\n" * 20_000 + "41.16,-8.61,Café\n").encode("cp1252")
-    with pytest.raises(ObsrError, match="--encoding"):
-        load(late)
+def test_broken_characters_are_replaced_and_counted():
+    starred = (CLEAN + "41.17,-8.63,5,Loft ★ あ\n" * 3).encode()
+    report = load(starred.replace("★".encode(), b"\xe2\x98?", 2))
+    assert table().category.tolist() == ["Café", "São João", "Loft \ufffd? あ", "Loft \ufffd? あ", "Loft ★ あ"]
+    assert noted(report, "2 broken characters")
+
+
+@pytest.mark.parametrize("encoding", ["utf-9", "utf-16", "hex"])
+def test_an_encoding_that_cannot_apply_is_refused(encoding):
+    with pytest.raises(ObsrError, match=f"--encoding {encoding} does not fit"):
+        load(CLEAN, encoding=encoding)
+
+
+@pytest.mark.parametrize("delimiter", ";\t|")
+@pytest.mark.parametrize("title", ["", "Wohnungen, Stand 2024\n"])
+def test_decimal_commas_do_not_split_a_file_whose_names_are_all_unknown(delimiter, title):
+    content = title + "Breite;Länge;Preis, €\n52,34916;4,97879;88,5\n52,35;4,98;90,25\n".replace(";", delimiter)
+    with pytest.raises(ObsrError, match="It has: Breite, Länge, Preis, €"):
+        load(content)
+    load(content, lat="Breite", lon="Länge", target="Preis, €")
+    assert table()[["lat", "lon", "value"]].to_numpy().tolist() == [[52.34916, 4.97879, 88.5], [52.35, 4.98, 90.25]]
 
 
 def test_a_late_decimal_is_not_rounded_to_the_integers_before_it():

@@ -6,7 +6,7 @@ import streamlit as st
 
 from obsr_core.ingest import inventory
 from obsr_core.ui import data
-from tests.importing.helpers import save, table
+from tests.importing.helpers import points, save, table
 from tests.ui.test_pages import opened
 
 
@@ -31,3 +31,16 @@ def test_a_file_without_a_header_with_its_own_time_format_and_placeholder(monkey
     assert table("log")[["lat", "value", "time"]].astype(str).to_numpy().tolist() == [
         ["41.15", "7.0", "2024-05-14 17:30:00"]
     ]
+
+
+def test_my_own_file_named_like_a_dataset_of_the_paper_stays_whole(monkeypatch):
+    monkeypatch.setattr(st, "get_option", lambda name: "127.0.0.1")
+    monkeypatch.setattr(data.jobs, "start", start := Mock())
+    app = opened("Data", tab="Your own files")
+    labelled(app.text_input, "on this machine").set_value(str(save("airbnb.csv", points(40)))).run()
+    labelled(app.button, "Import").click().run()
+    inventory.import_files(**start.call_args.kwargs)
+    assert len(table("my_airbnb")) == 40
+    labelled(app.text_input, "Name").set_value("airbnb").run()
+    assert "Import" not in [button.label for button in app.button]
+    assert "Choose another" in app.info[0].value
