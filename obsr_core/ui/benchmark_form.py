@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from obsr_core.benchmarks.entrants import entrants_of
 from obsr_core.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of

@@ -11,7 +11,7 @@ from obsr_core.jobs import queue
 from obsr_core.results import titles
 from obsr_core.runs.store import Run, find_run
 from obsr_core.storage import workspace
-from obsr_core.ui import address
+from obsr_core.ui import address, internals
 from obsr_core.ui.view import PAGES, WHOLE_CITY, at_run, is_local, link, result_page
 from obsr_core.viz import charts
 from obsr_core.viz.boards import escape_markdown
@@ -48,14 +48,20 @@ def _at_result(job: queue.Job, run: Run) -> address.Link:
     return at_run(run, tab=WHOLE_CITY if "map" in (job.result or {}) else None)
 
 
+def _run_to_show(job: queue.Job, page: str) -> Run | None:
+    """Return the job's run, unless the user has moved on to another dataset or page."""
+    run = _run_of(job)
+    if run is None or address.state().get("dataset") != run.dataset:
+        return None
+    starts = _STARTS if "map" in job.result else ("Home",)
+    return run if page in starts or PAGES[page] == result_page(run) else None
+
+
 def _showing(job: queue.Job, page: str) -> address.Link:
-    """The link that puts a job's result on show, unless the user has moved on."""
+    """Return the link that puts a job's result on show on this page."""
     current, result = address.current(), job.result or {}
-    if run := _run_of(job):
-        starts = _STARTS if "map" in result else ("Home",)
-        if address.state().get("dataset") != run.dataset or not (page in starts or PAGES[page] == result_page(run)):
-            return current
-        stays = {"tab": current["tab"]} if "tab" in current and page not in starts else {}
+    if run := _run_to_show(job, page):
+        stays = {"tab": current["tab"]} if "tab" in current else {}
         return stays | _at_result(job, run)
     if result.get("embedding") and page == "Embeddings":
         return address.changed(current, embedder=f"own:{result['embedding']}")
@@ -64,18 +70,28 @@ def _showing(job: queue.Job, page: str) -> address.Link:
     return current
 
 
+def _without(link: address.Link, job_id: str) -> address.Link:
+    return {name: texts for name, texts in link.items() if (name, texts) != ("job", [job_id])}
+
+
 def take_in_results(page: str) -> None:
-    """Before anything is drawn. A rerun can cut this short or bring an older URL, so a job goes in one last write."""
-    for job_id in sorted(own := _own()):
-        if (job := queue.load_job(job_id)) and job.active:
+    """Put the results of this visitor's ended jobs on show, before anything else is drawn.
+
+    A rerun can cut this short or bring an older URL, so each job is disowned only after its last write.
+    """
+    own = _own()
+    for job_id in sorted(own):
+        job = queue.load_job(job_id)
+        if job and job.active:
             continue
         st.session_state["ended_job"] = job
-        wanted = _showing(job, page) if job else address.current()
-        has_moved = wanted != address.current()
-        wanted = {name: texts for name, texts in wanted.items() if (name, texts) != ("job", [job_id])}
-        if job and (run := _run_of(job)) and has_moved and page in _STARTS:
-            st.switch_page(result_page(run), query_params=wanted)
-        st.query_params.from_dict(wanted)
+        run = _run_to_show(job, page) if job else None
+        if job and run and page in _STARTS:
+            # The job stays owned until the browser has arrived there.
+            address.go(_without(address.current(), job_id))
+            internals.open_page(result_page(run), "See the result", _without(_at_result(job, run), job_id))
+            return
+        st.query_params.from_dict(_without(_showing(job, page) if job else address.current(), job_id))
         own.discard(job_id)
 
 
@@ -83,6 +99,7 @@ def panel(page: str) -> None:
     """Everyone's jobs are on show, since they share one queue."""
     watched = _own() | {job.id for job in queue.list_jobs() if job.active}
     if job := last_ended():
+        watched.discard(job.id)
         _ending(job, page)
     if watched:
         _progress(sorted(watched))

@@ -9,6 +9,8 @@ from typing import Any
 import streamlit as st
 
 from obsr_core.models.registry import models_for
+from obsr_core.reports.formats.html import to_html
+from obsr_core.reports.leaderboard import flat_paper_table, paper_tables_by_resolution, standings_table
 from obsr_core.results import bundles, leaderboard
 from obsr_core.results.eligible import board_of
 from obsr_core.results.paper_tables import paper_table, table_groups
@@ -19,7 +21,7 @@ from obsr_core.runs.request import Request
 from obsr_core.scoring import names, published
 from obsr_core.storage import limits, workspace
 from obsr_core.tasks.base import Task
-from obsr_core.ui import address, jobs, memo, run_form, scores, uploads, widgets
+from obsr_core.ui import address, internals, jobs, memo, run_form, scores, uploads, widgets
 from obsr_core.ui.view import View, at_run, result_page
 from obsr_core.viz import boards, score_charts
 from obsr_core.viz.boards import escape_markdown
@@ -66,11 +68,11 @@ def paper_tables(view: View) -> None:
             "are never ranked with ours. † marks a mean squared error that disagrees with its root."
         )
     if not tables.empty:
-        st.html(boards.paper_table_html(tables))
+        st.html("".join(to_html(table, "obsr-table") for table in paper_tables_by_resolution(tables)))
         glossary = names.glossary(shown_metrics(runs[0]) if runs else task.main_metrics)
         st.caption(" · ".join(f"{name}: {meaning}" for name, meaning in glossary.items()))
         stem = "_".join(filter(None, [view.name, view.target, task.name]))
-        widgets.table_downloads(boards.flat_paper_table(tables), workspace.suggested_name(stem))
+        widgets.table_downloads(flat_paper_table(tables), workspace.suggested_name(stem))
     if runs:
         widgets.command(f"obsr leaderboard --dataset {view.name}")
     if view.stored:
@@ -131,7 +133,7 @@ def ranking(view: View) -> None:
     longest = {name: max(len(str(text)) for text in [name, *table[name]]) for name in table}
     widths: dict[str, Any] = {name: {"width": 24 + 6 * letters} for name, letters in longest.items()}
     st.dataframe(table, hide_index=True, column_config=widths)
-    widgets.table_downloads(standings, "leaderboard", boards.export_standings)
+    widgets.table_downloads(standings_table(standings), "leaderboard")
     widgets.command("obsr leaderboard")
 
 
@@ -215,4 +217,4 @@ def _submission(view: View) -> None:
     if file and st.button("Score them"):
         with uploads.on_disk([file]) as paths:
             run = submissions.score_file(request, paths[0])
-        st.switch_page(result_page(run), query_params=at_run(run))
+        internals.open_page(result_page(run), "See the result", at_run(run))

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
-from streamlit import runtime
 
 from obsr_core.features.store import MapFeatures, usable_features
 from obsr_core.storage import workspace
-from obsr_core.ui import address, memo
+from obsr_core.ui import address, internals, memo
 from obsr_core.viz import exports
+from obsr_core.viz.basemaps import BASEMAPS, DEFAULT_BASEMAP
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, Colour
-from obsr_core.viz.decks import BASEMAPS, to_deck
+from obsr_core.viz.decks import to_deck
 from obsr_core.viz.pictures import Picture, backdrop_layers
 
 # The width of a page at 1280 px, which maps are fitted to.
@@ -43,7 +44,7 @@ def settings(dataset: str) -> None:
 
 def _basemap() -> str:
     chosen = address.state().get("basemap") or ""
-    return chosen if chosen in BASEMAPS else exports.DEFAULT_BASEMAP
+    return chosen if chosen in BASEMAPS else DEFAULT_BASEMAP
 
 
 def _basemap_on_screen(dataset: str | None) -> str:
@@ -57,11 +58,6 @@ def _backdrop_features(dataset: str | None) -> MapFeatures | None:
     return usable_features(dataset) if dataset and address.state().get("roads") != "Hidden" else None
 
 
-def _serve(key: str, layer: str, rows: str) -> str:
-    """From where Streamlit serves images. The address is relative, so that it holds under a base path too."""
-    return runtime.get_instance().media_file_mgr.add(rows.encode(), "application/json", f"{key}-{layer}").lstrip("/")
-
-
 def _with_backdrop(pictures: Sequence[Picture], dataset: str | None, aspect: float) -> Sequence[Picture]:
     if (features := _backdrop_features(dataset)) is None:
         return pictures
@@ -69,10 +65,9 @@ def _with_backdrop(pictures: Sequence[Picture], dataset: str | None, aspect: flo
     return [replace(picture, layers=[*backdrop_layers(roads), *picture.layers]) for picture in pictures]
 
 
-def _pick_cell(key: str, on_cell: Callable[[str], None]) -> None:
-    for objects in st.session_state[key].selection.objects.values():
-        if objects and "h" in objects[0]:
-            on_cell(objects[0]["h"])
+def _pick_cell(on_cell: Callable[[str], None], row: Mapping[str, Any]) -> None:
+    if "h" in row:
+        on_cell(row["h"])
 
 
 def select_cell(cell: str | None) -> None:
@@ -88,16 +83,15 @@ def draw(
     on_cell: Callable[[str], None] | None = None,
 ) -> None:
     """The maps alone, side by side, in a column that has `share` of the page's width."""
-    style = BASEMAPS[_basemap_on_screen(dataset)][is_dark()]
-    key, marked = f"map-{key}-{dataset}", f"-{address.get_cell()}"
+    styles = BASEMAPS[_basemap_on_screen(dataset)]
     width_px = round(PAGE_PX * share)
-    drawn = _with_backdrop(pictures, dataset, width_px / height_px)
-    st.pydeck_chart(
-        to_deck(drawn, width_px, height_px, style, marked, partial(_serve, key)),
-        height=height_px,
-        key=key,
-        on_select=partial(_pick_cell, key, on_cell) if on_cell else "ignore",
+    internals.draw_deck(
+        to_deck(_with_backdrop(pictures, dataset, width_px / height_px), width_px, height_px),
+        basemap_style=styles[is_dark()] if styles else None,
+        height_px=height_px,
+        key=f"map-{key}-{dataset}",
         alt="; ".join(picture.title for picture in pictures),
+        on_click=partial(_pick_cell, on_cell) if on_cell else None,
     )
 
 

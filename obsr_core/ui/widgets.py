@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from obsr_core.errors import ObsrError, explaining_disk_errors
+from obsr_core.reports.formats.exports import export_table
+from obsr_core.reports.formats.html import to_html
+from obsr_core.reports.formats.table import Table
 from obsr_core.ui import address
-from obsr_core.viz.boards import escape_markdown, export_table
-from obsr_core.viz.colours import ORANGE, css, escape_html
+from obsr_core.ui.internals import Container
+from obsr_core.viz.boards import escape_markdown
+from obsr_core.viz.colours import ORANGE, css
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -72,20 +75,14 @@ def figures(values: Mapping[str, object], helps: Mapping[str, str] | None = None
             st.metric(label, text, help=(helps or {}).get(label), width="content")
 
 
-def row_of_figures() -> DeltaGenerator:
+def row_of_figures() -> Container:
     """Unlike columns, it neither cuts figures off nor stacks them all in a narrow window."""
     return st.container(horizontal=True, gap="large")
 
 
 def small_table(table: pd.DataFrame, words: int = 1) -> None:
     """Of a few rows, whose first columns are `words`. Streamlit's own takes a canvas, and far longer to draw."""
-
-    def cells(tag: str, texts: Iterable[object]) -> list[str]:
-        kinds = ["text"] * words + ["figure"] * (table.shape[1] - words)
-        return [f'<{tag} class="{kind}">{escape_html(text)}</{tag}>' for kind, text in zip(kinds, texts, strict=True)]
-
-    rows = [cells("th", table), *(cells("td", row) for row in table.itertuples(index=False))]
-    st.html(f'<table class="obsr-table obsr-fitted"><tr>{"</tr><tr>".join(map("".join, rows))}</tr></table>')
+    st.html(to_html(Table.from_frame(table, text_columns=words), "obsr-table obsr-fitted"))
 
 
 def tabs(options: Sequence[str], name: str = "tab", default: str | None = None, **settings: Any) -> str:
@@ -132,10 +129,8 @@ def in_box(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
 
 
-def table_downloads(
-    table: pd.DataFrame, stem: str, export: Callable[[pd.DataFrame, str], bytes] = export_table
-) -> None:
+def table_downloads(table: Table, stem: str) -> None:
     with st.container(horizontal=True):
         for label, suffix in EXPORTS.items():
-            content, icon = partial(export, table, suffix), ":material/download:"
+            content, icon = partial(export_table, table, suffix), ":material/download:"
             st.download_button(label, content, stem + suffix, key=stem + suffix, on_click="ignore", icon=icon)

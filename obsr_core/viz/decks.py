@@ -3,76 +3,69 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import pydeck
-
-from obsr_core.viz.deck_layers import Spec, as_json, described, groups, inert, shared_labels
+from obsr_core.storage import workspace
+from obsr_core.viz.deck_layers import Spec, described, groups, inert, shared_labels
 from obsr_core.viz.pictures import WORLD_PX, Picture
 
-# For a light and a dark theme. Streamlit reads pydeck's placeholder as "no basemap".
-BASEMAPS = {
-    "OpenFreeMap": ("https://tiles.openfreemap.org/styles/positron", "https://tiles.openfreemap.org/styles/dark"),
-    "None": ("__MAP_STYLE__", "__MAP_STYLE__"),
-}
 PANEL_GAP_PERCENT = 1
-_MOST_LETTERS_INLINE = 100_000
+ROWS_PREFIX = "data:application/json,"
+_MOST_LETTERS_AS_ROWS = 100_000
+# What a URL would read as an escape, a query or a fragment.
+_URL_MARKS = "%?#"
 
 
-class _CompactDeck(pydeck.Deck):
-    """pydeck indents its JSON and inspects every value, which takes seconds for a city of cells."""
+@dataclass(frozen=True)
+class Deck:
+    """A map in the form that deck.gl's JSON converter reads, and the template of its tooltips."""
 
-    def __init__(self, spec: Spec, tooltip: str) -> None:
-        style = {"fontSize": "13px", "padding": "8px", "color": "white"}
-        super().__init__(map_provider=None, tooltip={"text": tooltip, "style": style})
-        self._json = as_json(spec)
-
-    def to_json(self) -> str:
-        return self._json
+    spec: Spec
+    tooltip: str
 
 
-def to_deck(
-    pictures: Sequence[Picture],
-    width_px: int,
-    height_px: int,
-    style: str,
-    suffix: str = "",
-    serve: Callable[[str, str], str] | None = None,
-) -> pydeck.Deck:
-    """Several pictures lie side by side on one canvas, so they pan and zoom together.
+def to_deck(pictures: Sequence[Picture], width_px: int, height_px: int) -> Deck:
+    """Return one map with the pictures side by side, so that they pan and zoom together.
 
     Streamlit has no way to give each view its own layers. So each picture is drawn on another copy of the world, 360°
-    from the next, and each view looks at its copy. `suffix` goes on the ids of layers that can be clicked. A new one
-    makes Streamlit drop its own selection, which dims a map.
-
-    `serve` takes a layer's name and its rows as JSON, and gives their address. The browser reads rows that it fetches
-    faster than those in the map's own JSON, draws them once, and keeps them while the address stays the same.
+    from the next, and each view looks at its copy.
     """
-    count, camera = len(pictures), pictures[0].extent.camera(width_px // len(pictures), height_px)
+    count = len(pictures)
+    camera = pictures[0].extent.camera(width_px // count, height_px)
     worlds = [place - count // 2 for place in range(count)]
     labels = shared_labels([layer for picture in pictures for layer in picture.layers])
     layers = []
-    parts = [
-        (f"{group.layers[0].name}-{world}", world, *described(group))
-        for picture, world in zip(pictures, worlds, strict=True)
-        for group in groups([layer for layer in picture.layers if len(layer.shapes)], camera, labels)
-    ]
-    # All or none, so that they arrive together.
-    is_large = sum(len(rows) for *_, rows in parts) > _MOST_LETTERS_INLINE
-    for name, world, drawing, rows in parts:
-        east, north, up = drawing["coordinateOrigin"]
-        own = {
-            "id": name + (suffix if drawing["pickable"] else ""),
-            "data": serve(name, rows) if serve and is_large else json.loads(rows),
-            "coordinateOrigin": [east - WORLD_PX * world, north, up],
-        }
-        layers.append(drawing | own)
+    for picture, world in zip(pictures, worlds, strict=True):
+        for group in groups([layer for layer in picture.layers if len(layer.shapes)], camera, labels):
+            style, rows = described(group)
+            east, north, up = style["coordinateOrigin"]
+            own = {
+                # deck.gl can keep the old rows of a layer whose id stays, so an id names what the layer shows.
+                "id": f"{group.layers[0].name}-{workspace.fingerprint(group.key, world)}",
+                "data": _packed(rows),
+                "coordinateOrigin": [east - WORLD_PX * world, north, up],
+            }
+            layers.append(style | own)
     raised = any(layer.heights_m is not None for layer in pictures[0].layers)
-    spec = {"initialViewState": camera | {"pitch": 50 * raised}, "layers": layers, "mapStyle": style}
+    spec: Spec = {"initialViewState": camera | {"pitch": 50 * raised}, "layers": layers}
     if count > 1:
         spec["views"] = [_view(place, count, world) for place, world in enumerate(worlds)]
     lines = [f"{inert(label)}{{t{place}}}" for place, label in enumerate(labels or [""])]
-    return _CompactDeck(spec, "\n".join(lines))
+    return Deck(spec, "\n".join(lines))
+
+
+def _packed(rows: str) -> list[Spec] | str:
+    """Return a layer's rows, which come as JSON, as they travel within the map. No request can then lose them.
+
+    Many rows become a data URL. The browser's own parser reads that, once, where rows in the map's JSON are walked
+    value by value after every change. A few stay rows, which are drawn without a blank frame before them.
+    """
+    if len(rows) <= _MOST_LETTERS_AS_ROWS:
+        return json.loads(rows)
+    for mark in _URL_MARKS:
+        rows = rows.replace(mark, f"%{ord(mark):X}")
+    return ROWS_PREFIX + rows
 
 
 def _view(place: int, count: int, world: int) -> Spec:

@@ -11,13 +11,12 @@ import shapely
 
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons, hex_to_cells
 from obsr_core.storage.spreadsheets import to_csv
+from obsr_core.viz.basemaps import BASEMAPS, DEFAULT_BASEMAP
 from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, css, escape_html
-from obsr_core.viz.decks import BASEMAPS
 from obsr_core.viz.pictures import Layer, Picture
 
 DATA_FORMATS = {"GeoJSON": ".geojson", "GeoParquet": ".parquet", "CSV": ".csv"}
 OSM_CREDIT = "Map data © OpenStreetMap contributors"
-DEFAULT_BASEMAP = "OpenFreeMap"
 # OpenStreetMap's own tiles refuse a page that is opened from a file. OpenFreeMap's are vectors, which MapLibre draws.
 _MAPLIBRE_JS = [
     ("maplibre", "https://cdn.jsdelivr.net/npm/maplibre-gl@5.6.0/dist/maplibre-gl.js"),
@@ -88,8 +87,9 @@ def to_html(picture: Picture, basemap: str = DEFAULT_BASEMAP) -> bytes:
     page = folium.Map(tiles=None, prefer_canvas=True, max_zoom=19)
     page.default_js = [link for link in page.default_js if link[0] == "leaflet"]
     page.default_css = [link for link in page.default_css if link[0] == "leaflet_css"]
-    if basemap != "None":
-        _add_basemap(page, BASEMAPS[basemap][0])
+    styles = BASEMAPS[basemap]
+    if styles:
+        _add_basemap(page, styles.light)
     page.fit_bounds([[extent.south, extent.west], [extent.north, extent.east]])
     for layer in (layer for layer in picture.layers if len(layer.shapes)):
         tip = "{permanent: true, direction: 'center'}" if layer.kind == "labels" else "{sticky: true}"

@@ -70,6 +70,6 @@ def _letter(letter: str) -> shapely.Geometry:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import TextPath
 
-    rings = TextPath((0, 0), letter, 100, FontProperties("DejaVu Sans", weight="bold")).to_polygons()
+    rings = TextPath((0, 0), letter, 100, FontProperties(family="DejaVu Sans", weight="bold")).to_polygons()
     whole = reduce(shapely.symmetric_difference, (shapely.Polygon(np.divide(ring, 100)) for ring in rings))
     return shapely.simplify(whole, 0.012)

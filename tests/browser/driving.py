@@ -107,15 +107,24 @@ def pixels(element):
     return np.asarray(image.resize((round(box["width"]), round(box["height"])), Image.Resampling.NEAREST)).astype(int)
 
 
-def coloured(element, least=300, colour=None):
-    """Wait for a map to show enough pixels of some colour, or of any strong one, and return where they are."""
+def _has_colour(image, colour):
+    return np.ptp(image, axis=2) > 60 if colour is None else np.abs(image - colour).sum(axis=2) < 40
+
+
+def drawn(element, least=300, colour=None):
+    """Wait for a map to show enough pixels of some colour, or of any strong one, and return its pixels."""
     for _ in range(60):
         image = pixels(element)
-        found = np.ptp(image, axis=2) > 60 if colour is None else np.abs(image - colour).sum(axis=2) < 40
-        if found.sum() >= least:
-            return found
+        count = _has_colour(image, colour).sum()
+        if count >= least:
+            return image
         element.page.wait_for_timeout(500)
-    raise AssertionError(f"The map shows {found.sum()} such pixels.")
+    raise AssertionError(f"The map shows {count} such pixels.")
+
+
+def coloured(element, least=300, colour=None):
+    """As `drawn`, but return where those pixels are."""
+    return _has_colour(drawn(element, least, colour), colour)
 
 
 def on_a_cell(element):

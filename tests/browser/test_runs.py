@@ -8,6 +8,12 @@ from tests import towns
 from tests.browser.driving import choose, coloured, in_url, maps, press, settle, visit
 
 pytestmark = pytest.mark.browser
+DELAY_MESSAGES = """
+const listen = WebSocket.prototype.addEventListener;
+WebSocket.prototype.addEventListener = function (kind, hear) {
+  listen.call(this, kind, kind === "message" ? event => setTimeout(hear, window.delayMs ?? 0, event) : hear);
+};
+"""
 
 
 def test_a_deep_link_on_a_cold_server_and_a_baseline_from_the_sidebar(page, address):
@@ -21,10 +27,15 @@ def test_a_deep_link_on_a_cold_server_and_a_baseline_from_the_sidebar(page, addr
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{run.r2:.3f}")
 
 
-def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red(page, address):
+def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red_over_a_slow_line(page, address):
+    page.add_init_script(DELAY_MESSAGES)
     visit(page, f"{address}/?dataset=harbor_vessels")
+    # As long as the time between polls, so that one is always under way when the job ends.
+    page.evaluate("window.delayMs = 1000")
     page.get_by_role("button", name="Run the Markov baseline").click()
     page.wait_for_url("**/trajectories?*trip=*")
+    settle(page)
+    assert [in_url(page)["run"]] == obsr.list_runs()["id"].tolist()
     assert coloured(maps(page), 100, BLUE).any()
     assert coloured(maps(page), 10, RED).any()
 

@@ -15,9 +15,9 @@ from tests import towns
 
 @pytest.fixture(autouse=True)
 def fresh_memory(monkeypatch):
-    """Without a server to fetch them from, maps hold their rows themselves."""
+    """Maps hold their rows unpacked, so that tests can read them."""
     st.cache_resource.clear()
-    monkeypatch.setattr(decks, "_MOST_LETTERS_INLINE", 10**9)
+    monkeypatch.setattr(decks, "_MOST_LETTERS_AS_ROWS", 10**9)
 
 
 def opened(page, **parameters):

@@ -1,5 +1,4 @@
 import io
-import json
 import re
 
 import geopandas
@@ -11,7 +10,7 @@ import shapely
 
 from obsr_core.features.backdrop import LAKE, MAIN_ROAD, MOST_VERTICES, backdrop_of
 from obsr_core.features.store import find_features
-from obsr_core.viz import boards, cell_maps, cell_values, charts, colours, exports, solids
+from obsr_core.viz import cell_maps, cell_values, charts, colours, exports, solids
 from obsr_core.viz.decks import to_deck
 from obsr_core.viz.pictures import Extent, Layer
 from tests.towns import as_texts, disk
@@ -27,7 +26,7 @@ def picture_of(cells, values, name="Price"):
 
 
 def drawn(picture):
-    return json.loads(to_deck([picture], 800, 500, "style").to_json())
+    return to_deck([picture], 800, 500).spec
 
 
 @pytest.mark.parametrize("kind", colours.SCALES)
@@ -84,7 +83,7 @@ def test_users_text_stays_text(text):
     page = exports.to_html(picture).decode()
     assert colours.escape_html(text) in page
     assert text in ("**x**", "=1+1", "@@=1") or f"{text}:" not in page
-    template = to_deck([picture], 800, 500, "")._tooltip["text"]
+    template = to_deck([picture], 800, 500).tooltip
     assert template.replace("\u200b", "") == f"{text}: {{t0}}" and "{t0}" not in template[:-4] and "@@" not in template
     assert exports.to_data_file(picture, ".csv").split(b",")[1][:1] not in (b"=", b"@")
     assert "<" not in charts.histogram({"": np.arange(5.0)}, text, "Cells").layout.xaxis.title.text
@@ -111,12 +110,6 @@ def test_lines_dots_and_labels_become_polygons_of_their_size_in_their_place(cent
     plate, word = solids.as_polygons(Layer("", "labels", np.array([east]), colours.RED, ["80"], size_px=12), camera)[0]
     assert plate.contains(word) and plate.contains(shapely.Point(100, 0))
     assert shapely.get_num_interior_rings(shapely.get_parts(word)).tolist() == [2, 1]
-
-
-def test_tables_escape_what_markdown_and_latex_would_read():
-    table = pd.DataFrame({"a|b": ["**x** 5% _y_ $1"]})
-    assert boards.to_markdown(table) == "| a\\|b |\n|---|\n| \\*\\*x\\*\\* 5% \\_y\\_ \\$1 |\n"
-    assert r"**x** 5\% \_y\_ \$1 \\" in boards.to_latex(table)
 
 
 def test_chicago_has_roads_and_water_to_draw():
