@@ -88,7 +88,8 @@ def import_dataset(
     time_format: str | None = None,
     missing: Missing = None,
     band: int | None = None,
-    classes: bool = False,
+    classes: bool | None = None,
+    empty: Empty | None = None,
 ) -> pd.Series:
     """Import files, folders or frames, and report what was kept and dropped. Options are those of `obsr import`."""
     options = {key: value for key, value in locals().items() if key not in ("name", "sources", "replace")}

@@ -74,9 +74,14 @@ def import_(
         bool, option("The first row is data. Columns are then 1, 2, ...", None, "--no-header")
     ] = False,
     time_format: Annotated[str | None, option("How times are written, such as '%d%m%Y %H%M'.", "FORMAT")] = None,
-    missing: Annotated[list[str] | None, option("A value that means missing. It may be repeated.", "VALUE")] = None,
+    missing: Annotated[
+        list[str] | None, option("A value that means missing, or none. It may be repeated.", "VALUE")
+    ] = None,
     band: Annotated[int | None, option("The band of a GeoTIFF that is the target, from 1.", "N")] = None,
-    classes: Annotated[bool, option("The target's numbers are codes of classes.", None, "--classes")] = False,
+    classes: Annotated[
+        bool | None, option("Whether the target's numbers are codes.", None, "--classes/--no-classes")
+    ] = None,
+    empty: Annotated[str | None, option("zero counts a raster's pixels without data as 0.", "HOW")] = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:

@@ -122,7 +122,8 @@ CATALOGUE: dict[str, Entry] = {
         target="Mean nightly price",
         unit="local currency",
         layout=Layout({**_PRICE, "category": ("room_type",), "city": ("city",)}, ("target",)),
-        options=ReadOptions(trim=5),
+        # Hosts do ask 999 or 9999 a night, and the paper trims those.
+        options=ReadOptions(trim=5, missing=["none"]),
         cities={
             "Amsterdam": (52.37, 4.90),
             "London": (51.51, -0.13),

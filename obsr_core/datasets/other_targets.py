@@ -7,7 +7,8 @@ import numpy as np
 from obsr_core.datasets.store import Dataset, open_dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.readers.classes import class_codes, find_classes
-from obsr_core.readers.missing import placeholder_values, without_missing
+from obsr_core.readers.missing import without_missing
+from obsr_core.readers.no_data import NONE, usable_targets
 from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
@@ -55,7 +56,7 @@ def _with_column(dataset: Dataset, name: str) -> Dataset:
         f"Column {name!r} of {dataset.name}",
         dataset.record["options"],
     )
-    options = ReadOptions(decimal=given.get("decimal"), missing=given.get("missing"))
+    options = ReadOptions(decimal=given.get("decimal"), missing=[NONE] if dataset.built_in else given.get("missing"))
 
     def compute() -> dict[str, np.ndarray]:
         column, report = dataset.query(f"SELECT {stored} FROM stored")[0].combine_chunks(), Report()
@@ -66,11 +67,12 @@ def _with_column(dataset: Dataset, name: str) -> Dataset:
             values = reader.read(without_missing(column, "target", options.missing or ())[0])
             reader.check_readable()
             known = np.flatnonzero(np.isfinite(values))
-            values[known[placeholder_values(where, values[known], report)]] = np.nan
+            usable = usable_targets(where, values[known], options.missing, report, "Import the file again with")
+            values[known[~usable]] = np.nan
         return {"values": values, "classes": np.array(classes or [], str), "notes": np.array(report.notes, str)}
 
     # Other columns are not part of the dataset's fingerprint, so the time of the import stands for them.
-    found = cached("column", [dataset.fingerprint, dataset.record.get("created"), stored, name], compute)
+    found = cached("screened column", [dataset.fingerprint, dataset.record.get("created"), stored, name], compute)
     values, classes, notes = found["values"], found["classes"].tolist(), found["notes"].tolist()
     if not (rows := int(np.isfinite(values).sum())):
         raise ObsrError(f"{where} is empty. Choose another --target.")

@@ -16,7 +16,9 @@ from obsr_core.ingest.trips import build_trips
 from obsr_core.jobs import progress
 from obsr_core.readers.columns import ROLES
 from obsr_core.readers.files import NoData
+from obsr_core.readers.no_data import as_words
 from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.rasters import offering_geotiff
 from obsr_core.readers.report import Report
 from obsr_core.readers.rows import RowReader
 from obsr_core.storage import database, workspace
@@ -33,9 +35,7 @@ def read_options(name: str, given: dict[str, Any]) -> ReadOptions:
     if unknown := given.keys() - known.keys():
         raise ObsrError(f"Unknown import option: {listing(unknown)}. The options are {listing(known, 30)}.")
     defaults = CATALOGUE[name].options if name in CATALOGUE else ReadOptions()
-    if (missing := given.get("missing")) is not None:
-        values = missing if isinstance(missing, list | tuple | set) else [missing]
-        given = given | {"missing": [str(value).strip() for value in values] or None}
+    given = given | {"missing": as_words(given.get("missing")) or None}
     return replace(defaults, **{key: value for key, value in given.items() if value is not None})
 
 
@@ -97,7 +97,8 @@ def _from_rasters(
 def _from_tables(name: str, paths: Sequence[Path], options: ReadOptions, target: Path) -> tuple[dict[str, Any], Report]:
     known = CATALOGUE.get(name)
     try:
-        reader = RowReader(paths, options, known.layout if known else Layout(), target.parent)
+        with offering_geotiff():
+            reader = RowReader(paths, options, known.layout if known else Layout(), target.parent)
     except NoData as error:
         if hold_rasters(paths):
             raise ObsrError(f"{error} To import the GeoTIFF files beside it, name them by themselves.") from error
@@ -139,6 +140,8 @@ def _check_request(name: str, entry: Entry, reader: RowReader, options: ReadOpti
         )
     if options.band is not None:
         raise ObsrError("--band chooses a band of a GeoTIFF. For a table, name the column with --target.")
+    if options.empty:
+        raise ObsrError("--empty is for a raster's pixels. For cells without points, give it to `obsr run`.")
     if options.classes and not has_target:
         raise ObsrError("--classes says what the target holds, so it needs --target.")
     if options.trim and reader.classes:

@@ -1,6 +1,6 @@
 """Rows to a table of points."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,32 +13,30 @@ from obsr_core.grid.cells import latlon_to_cells
 from obsr_core.grid.sphere import usable
 from obsr_core.ingest import cleaning
 from obsr_core.jobs import progress
-from obsr_core.readers.missing import placeholder_values
+from obsr_core.readers.classes import check_not_codes, is_named_like_codes
+from obsr_core.readers.no_data import LARGEST_VALUE, usable_targets
 from obsr_core.readers.options import ReadOptions
-from obsr_core.readers.report import Report
 from obsr_core.readers.rows import RowReader
-
-# GIS programs write the largest float for a missing value, and no model could train on it.
-NO_DATA = 1e38
 
 
 def build_points(reader: RowReader, options: ReadOptions, entry: Entry, target: Path) -> int:
-    column = None if reader.classes else reader.column_of("target")
-    return clean_points(_usable_points(reader), column and f"Column {column!r}", reader.report, options, entry, target)
-
-
-def clean_points(
-    points: Iterable[pa.Table], numbers: str | None, report: Report, options: ReadOptions, entry: Entry, target: Path
-) -> int:
-    """`numbers` names where the values come from, if they are numbers."""
     staged = target.with_name("staged.parquet")
-    if not cleaning.write_batches(staged, points):
+    if not cleaning.write_batches(staged, _usable_points(reader)):
         return 0
     progress.stage("Cleaning")
     keep = None
-    if numbers:
-        keep = ~placeholder_values(numbers, pq.read_table(staged, columns=["value"])["value"].to_numpy(), report)
-    return cleaning.finish(staged, target, report, options, entry, keep)
+    if reader.column_of("target") and not reader.classes:
+        keep = usable_numbers(pq.read_table(staged, columns=["value"])["value"].to_numpy(), reader, options)
+    return cleaning.finish(staged, target, reader.report, options, entry, keep)
+
+
+def usable_numbers(values: np.ndarray, reader: RowReader, options: ReadOptions) -> np.ndarray:
+    """Mark the numbers of the target that are measurements, and refuse those that may be codes."""
+    column = reader.column_of("target") or ""
+    keep = usable_targets(f"Column {column!r}", values, options.missing, reader.report)
+    if is_named_like_codes(column):
+        check_not_codes(f"Column {column!r}", values[keep], options)
+    return keep
 
 
 def _usable_points(reader: RowReader) -> Iterator[pa.Table]:
@@ -47,7 +45,7 @@ def _usable_points(reader: RowReader) -> Iterator[pa.Table]:
         keep = usable(rows.lat.values, rows.lon)
         reader.report.drop("rows without a usable position", (~keep).sum())
         if has_target:
-            valued = np.abs(rows.value) < NO_DATA
+            valued = np.abs(rows.value) < LARGEST_VALUE
             reader.report.drop("rows without a usable value", (keep & ~valued).sum())
             keep &= valued
         untimed += int(np.isnat(rows.times.local[keep]).sum())

@@ -17,14 +17,16 @@ from obsr_core.grid import sizes
 from obsr_core.grid.overlaps import areas_m2
 from obsr_core.grid.sphere import bounds
 from obsr_core.ingest import cleaning
-from obsr_core.ingest.points import NO_DATA
-from obsr_core.readers.missing import placeholder_values
+from obsr_core.ingest.points import usable_numbers
+from obsr_core.readers.no_data import LARGEST_VALUE
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.rows import RowReader
 from obsr_core.readers.table import plain_name
 from obsr_core.storage import limits, workspace
 
 _ID_NAMES = (r"geo_?id\d*|fips|(.*_)?(id|code)", r"(.*_)?name")
+# Outlines of two levels are seldom drawn exactly alike.
+_NEARLY_ALL = 0.9
 _CELLS_A_POLYGON = 5
 _USUAL_MOST_CELLS = 250_000
 
@@ -34,6 +36,7 @@ def build_polygons(reader: RowReader, options: ReadOptions, target: Path) -> dic
     if (table := _read(reader)) is None:
         return {"rows": 0}
     table = _one_row_each(table.set_column(0, "id", _ids(table, reader)))
+    _check_one_level(table)
     keys = keys_of(table)
     if (twins := pd.Series(keys).duplicated(keep=False).to_numpy()).any():
         named = " and ".join(map(repr, table["id"].filter(keys == keys[twins][0]).to_pylist()[:2]))
@@ -68,7 +71,7 @@ def _read(reader: RowReader) -> pa.Table | None:
             "id": rows.texts["id"],
             "lat": rows.lat.values,
             "lon": rows.lon,
-            "value": np.where(np.abs(rows.value) < NO_DATA, rows.value, np.nan),
+            "value": np.where(np.abs(rows.value) < LARGEST_VALUE, rows.value, np.nan),
             "time": pa.array(rows.times.local, pa.timestamp("us"), from_pandas=True),
             "geometry": pa.array(shapely.to_wkb(rows.shapes), pa.large_binary()),
         }
@@ -109,11 +112,33 @@ def _one_row_each(table: pa.Table) -> pa.Table:
     return table.filter(~frame["id"].duplicated().to_numpy())
 
 
+def _check_one_level(table: pa.Table) -> None:
+    """Refuse a polygon that holds several others, as a city does its districts: its value is made of theirs."""
+    rows = np.flatnonzero(~table["geometry"].to_pandas().duplicated())
+    shapes = shapely.from_wkb(table["geometry"].to_numpy()[rows])
+    areas = shapely.area(shapes)
+    centres = shapely.STRtree(shapely.point_on_surface(shapes))
+    # A thousand at a time, since buffers may meet in far more pairs than fit in memory.
+    for some in np.array_split(np.arange(len(shapes)), len(shapes) // 1000 + 1):
+        outer, inner = centres.query(shapes[some], "contains")
+        outer = some[outer]
+        smaller = areas[inner] < _NEARLY_ALL * areas[outer]
+        outer, inner = outer[smaller], inner[smaller]
+        shared = shapely.area(shapely.intersection(shapes[outer], shapes[inner]))
+        held = np.bincount(outer[shared > _NEARLY_ALL * areas[inner]], minlength=1)
+        if held.max() > 1:
+            name = table["id"][rows[held.argmax()]].as_py()
+            raise ObsrError(
+                f"The polygon {name!r} overlaps {held.max():,} smaller ones that lie within it, as a city does its "
+                "districts, so its value would give theirs away. Keep the polygons of one level."
+            )
+
+
 def _usable_values(values: np.ndarray, reader: RowReader, options: ReadOptions) -> np.ndarray:
     report, keep = reader.report, np.isfinite(values)
     report.drop("polygons without a usable value", (~keep).sum())
     if not reader.classes:
-        keep[keep] = ~placeholder_values(f"Column {reader.column_of('target')!r}", values[keep], report)
+        keep[keep] = usable_numbers(values[keep], reader, options)
     if options.trim:
         inside = cleaning.within_percentiles(values, np.zeros(len(values)), keep, options.trim)
         report.drop(f"polygons outside percentiles {options.trim:g} to {100 - options.trim:g}", (keep & ~inside).sum())

@@ -17,12 +17,13 @@ from obsr_core.grid.sphere import usable
 from obsr_core.ingest.importing import read_options
 from obsr_core.ingest.rasters import Pixels, are_rasters
 from obsr_core.readers import formats
-from obsr_core.readers.columns import ROLES, guess
+from obsr_core.readers.columns import ROLES, guess, trip_id_column
 from obsr_core.readers.files import NoData, gather
 from obsr_core.readers.members import open_member
 from obsr_core.readers.options import Layout, ReadOptions
-from obsr_core.readers.rasters import open_raster
+from obsr_core.readers.rasters import offering_geotiff, open_raster
 from obsr_core.readers.rows import RowReader
+from obsr_core.readers.shapes import polygons_beside
 from obsr_core.readers.table import Table
 from obsr_core.storage import limits, workspace
 
@@ -63,11 +64,14 @@ def bands(files: Stamps) -> list[str]:
 def header(files: Stamps, given: dict[str, Any]) -> Header:
     """The first file's columns, and the role that each seems to have."""
     options = read_options("", given)
-    with workspace.scratch() as scratch:
+    with workspace.scratch() as scratch, offering_geotiff():
         table = _first_table([Path(path) for path, _ in files], options, scratch)
-    places = {role: guess(table, role) for role in ROLES}
-    if table.geometry is not None:
-        places |= {"geometry": table.geometry, "lat": None, "lon": None}
+        places = {role: guess(table, role) for role in ROLES} | {"id": trip_id_column(table)}
+        geometry = table.geometry
+        if geometry is None and places["lat"] is not None and places["lon"] is not None:
+            geometry = polygons_beside(table, places["lat"], places["lon"])
+    if geometry is not None:
+        places |= {"geometry": geometry, "lat": None, "lon": None}
     elif None not in (places["lat"], places["lon"]):
         places["geometry"] = None
     if places["time"] is None:

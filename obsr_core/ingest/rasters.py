@@ -1,6 +1,7 @@
 """A band of a raster to a table of points, one at the centre of each pixel."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,18 +19,21 @@ from obsr_core.grid.areas import AREA_RESOLUTION
 from obsr_core.grid.cells import latlon_to_cells
 from obsr_core.grid.overlaps import areas_m2
 from obsr_core.grid.sphere import usable
-from obsr_core.ingest.points import NO_DATA, clean_points
+from obsr_core.ingest import cleaning
+from obsr_core.jobs import progress
 from obsr_core.readers import formats, rasters
+from obsr_core.readers.classes import check_not_codes
 from obsr_core.readers.files import File, gather
+from obsr_core.readers.no_data import LARGEST_VALUE, NONE, find_no_data, is_among, named_numbers, spelled
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.positions import to_degrees, to_latlon
 from obsr_core.readers.report import Report
 from obsr_core.storage import limits
 
 _PIXELS_A_STRIP = 1_000_000
-# CORINE, the most detailed of the common maps of land cover, has 44 classes.
-_USUAL_MOST_CODES = 50
-_OPTIONS = ("band", "classes", "crs", "missing", "trim", "keep_strays")
+_OPTIONS = ("band", "classes", "crs", "empty", "missing", "trim", "keep_strays")
+# Holes that make up this share of a raster's inside are more than a few lakes.
+_MANY_HOLES = 0.05
 
 
 def are_rasters(paths: Sequence[Path]) -> bool:
@@ -65,7 +69,7 @@ class Pixels:
     pixel_m2: float = 0
     # For each strip, across and down: over how many pixels a value typically repeats.
     repeats: list[tuple[float, float]] = field(default_factory=list)
-    _extents: list[tuple[str, str, shapely.Polygon]] = field(default_factory=list)
+    _counts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, paths: Sequence[Path], options: ReadOptions, scratch: Path) -> "Pixels":
@@ -91,30 +95,51 @@ class Pixels:
         self.name = self.name or raster.descriptions[band - 1] or f"band {band}"
         return band
 
-    def _note_overlap(self, file: File, raster: Any, crs: str) -> None:
-        """A folder often holds one area in several years, or several measures. Tiles share a margin at most."""
-        extent = shapely.box(*raster.bounds)
-        others = [(name, other) for name, its_crs, other in self._extents if its_crs == crs]
-        shared = shapely.area(shapely.intersection(extent, [other for _, other in others]))
-        if shared.max(initial=0) > extent.area / 2:
-            self.report.note(
-                f"{others[shared.argmax()][0]} and {file.name} cover the same area, so a cell's label mixes the "
-                "pixels of both. If they are different years or measures, import one at a time.",
-                "overlap",
-            )
-        self._extents.append((file.name, crs, extent))
+    def _strips(self, file: File, raster: Any) -> Iterator[tuple[int, np.ma.MaskedArray]]:
+        """Yield each strip's first row and its stored values, with what is declared or named as no data masked."""
+        band, named = self._band(file, raster), named_numbers(self.options.missing or ())
+        height = _PIXELS_A_STRIP // raster.width + 1
+        for top in range(0, raster.height, height):
+            stored = raster.read(band, window=((top, min(top + height, raster.height)), (0, raster.width)), masked=True)
+            unknown = ~(np.abs(stored.data.astype(float)) < LARGEST_VALUE) | is_among(stored.data, named)
+            yield top, np.ma.masked_where(unknown, stored)
+
+    def _screen(self) -> np.ndarray:
+        """Return the fills that the files do not declare, and refuse what is ambiguous."""
+        parts, tiles, bands, is_scaled = [], [], [], False
+        for file in self.files:
+            with rasters.open_raster(file) as raster:
+                bands.append(self._band(file, raster))
+                tiles.append((file, _crs_of(file, raster, self.options.crs)))
+                parts += [strip.compressed() for _, strip in self._strips(file, raster)]
+                is_scaled |= raster.scales[bands[-1] - 1] != 1
+        rasters.check_one_layer(tiles)
+        stored, missing = np.concatenate(parts), self.options.missing or ()
+        parts.clear()
+        where = self.files[0].name if len(self.files) == 1 else "The raster"
+        marked = find_no_data(where, stored, missing)
+        fills = np.unique(stored[marked])
+        if len(fills):
+            self.report.note(f"{where} has pixels of {spelled(fills)}, which stands for no data.")
+            stored = stored[~marked]
+        if NONE not in missing and not stored.all():
+            for file, band in zip(self.files, bands, strict=True):
+                rasters.check_not_clipped(file, [band])
+        if not is_scaled:
+            check_not_codes(where, stored, self.options)
+        return fills
 
     def __iter__(self) -> Iterator[pa.Table]:
-        missing = list(map(_missing_number, self.options.missing or ()))
+        fills = self._screen()
         for file in self.files:
             with rasters.open_raster(file) as raster:
                 band, crs = self._band(file, raster), _crs_of(file, raster, self.options.crs)
-                self._note_overlap(file, raster, crs)
-                height = _PIXELS_A_STRIP // raster.width + 1
-                for top in range(0, raster.height, height):
-                    window = (top, min(top + height, raster.height)), (0, raster.width)
-                    values = _known_values(raster.read(band, window=window, masked=True), missing)
-                    self.repeats.append((_typical_run(values), _typical_run(values.T)))
+                for top, stored in self._strips(file, raster):
+                    values = stored.astype(float).filled(np.nan) * raster.scales[band - 1] + raster.offsets[band - 1]
+                    values[np.isin(stored.data, fills)] = np.nan
+                    self._count(values)
+                    if self.options.empty == "zero":
+                        values = np.nan_to_num(values)
                     rows, columns = np.nonzero(~np.isnan(values))
                     lat, lon = _degrees(raster, crs, top + rows + 0.5, columns + 0.5)
                     keep = usable(lat, lon)
@@ -123,8 +148,29 @@ class Pixels:
                     if keep.any():
                         middle = np.flatnonzero(keep)[keep.sum() // 2]
                         self.pixel_m2 = max(self.pixel_m2, _pixel_m2(raster, crs, top + rows[middle], columns[middle]))
-                    scaled = values[rows, columns] * raster.scales[band - 1] + raster.offsets[band - 1]
-                    yield _points(lat[keep], lon[keep], scaled[keep])
+                    yield _points(lat[keep], lon[keep], values[rows, columns][keep])
+
+    def _count(self, values: np.ndarray) -> None:
+        self.repeats.append((_typical_run(values), _typical_run(values.T)))
+        unknown = np.isnan(values)
+        self._counts["known"] += int((~unknown).sum())
+        self._counts["unknown"] += int(unknown.sum())
+        self._counts["holes"] += int(rasters.inside_rows(unknown).sum())
+        self._counts["zero"] += int((values == 0).sum())
+        self._counts["negative"] += int((values < 0).sum())
+
+    def note_empty_pixels(self) -> None:
+        """Rasters of people often have no data where nobody lives: many holes, and hardly a zero."""
+        counts = self._counts
+        has_holes = counts["holes"] > max(_MANY_HOLES * counts["known"], 10 * counts["zero"])
+        if self.options.empty == "zero":
+            self.report.note(f"{counts['unknown']:,} pixels without data count as zero, also any beyond a border.")
+        elif has_holes and not (counts["negative"] or self.options.classes or self.options.empty):
+            self.report.note(
+                f"{counts['holes']:,} pixels without data lie among those that have some, and a cell's mean leaves "
+                "them out. If they are where nobody lives, or nothing was counted, that mean is too high: add "
+                "--empty zero to count them as zero."
+            )
 
     @property
     def measurement_m2(self) -> float:
@@ -132,21 +178,6 @@ class Pixels:
         runs = np.array(self.repeats)
         runs = runs[~np.isnan(runs).any(axis=1)]
         return self.pixel_m2 * (1 if self.options.classes or not len(runs) else float(np.median(runs, axis=0).prod()))
-
-
-def _missing_number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ObsrError(f"A raster holds numbers, so --missing cannot be {text[:40]!r}. Write it as -999.9.") from None
-
-
-def _known_values(stored: np.ma.MaskedArray, missing: list[float]) -> np.ndarray:
-    values = np.ma.filled(stored.astype(float), np.nan)
-    # Single precision holds no -999.9, only a number near it.
-    with np.errstate(over="ignore"):
-        marks = np.array(missing, stored.dtype if stored.dtype.kind == "f" else float)
-    return np.where((np.abs(values) < NO_DATA) & ~np.isin(values, marks), values, np.nan)
 
 
 def _crs_of(file: File, raster: Any, given: str | None) -> str:
@@ -203,26 +234,19 @@ def _points(lat: np.ndarray, lon: np.ndarray, values: np.ndarray) -> pa.Table:
 def build_raster(pixels: Pixels, entry: Entry, target: Path) -> dict[str, Any]:
     """Returns what the record says of a raster."""
     options = replace(pixels.options, keep_strays=True)
-    if not clean_points(pixels, "The raster", pixels.report, options, entry, target):
+    staged = target.with_name("staged.parquet")
+    if not cleaning.write_batches(staged, pixels):
         return {"rows": 0}
+    progress.stage("Cleaning")
+    cleaning.finish(staged, target, pixels.report, options, entry, None)
     finest = sizes.finest_no_smaller_than(pixels.measurement_m2)
     resolution = max(min(finest, entry.resolution), limits.RESOLUTIONS[0])
     across_m, pixel_m = round(pixels.measurement_m2**0.5), round(pixels.pixel_m2**0.5)
     repeated = f", but one value repeats over about {across_m:,} m" if across_m > pixel_m else ""
     pixels.report.note(f"The pixels are {pixel_m:,} m across{repeated}. The default resolution is {resolution}.")
-    if not options.classes:
-        _note_codes(pq.read_table(target, columns=["value"])["value"].to_numpy(), pixels.report)
+    pixels.note_empty_pixels()
     about = {"columns": {"target": pixels.name}, "resolution": resolution, "measurement_m": across_m}
     return about | ({"classes": _coded(target)} if options.classes else {})
-
-
-def _note_codes(values: np.ndarray, report: Report) -> None:
-    """Maps of land cover hold codes, whose mean says nothing."""
-    if (values % 1 == 0).all() and 1 < len(distinct := np.unique(values)) <= _USUAL_MOST_CODES:
-        report.note(
-            f"The raster has only {len(distinct)} whole numbers ({listing(f'{value:.0f}' for value in distinct)}), "
-            "and a cell gets their mean. If they are codes of classes, import it with --classes."
-        )
 
 
 def _coded(path: Path) -> list[str]:

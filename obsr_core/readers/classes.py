@@ -14,9 +14,13 @@ from obsr_core.readers.missing import without_missing
 from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
-from obsr_core.readers.table import as_text
+from obsr_core.readers.table import as_text, plain_name
 from obsr_core.storage import limits
 
+# CORINE, the most detailed of the common maps of land cover, has 44 classes.
+_USUAL_MOST_CODES = 50
+_LONGEST_RUN_OF_CODES = 20
+_NAME_OF_CODES = re.compile(r"(class|code|type|category|zone|zoning|land_?use|land_?cover|lulc|nlcd|clc)(_?id|_?\d+)?$")
 # Zones such as R1 or RS-3, whose letters would otherwise pass for a unit.
 _CODE = r"^[A-Za-z]{1,2}-?\d{1,2}[A-Za-z]?$"
 
@@ -26,9 +30,11 @@ def _labels(column: pa.Array, options: ReadOptions) -> pa.Array:
 
 
 def _are_words(labels: pa.Array) -> bool:
-    sample = labels[:2000]
-    codes = pc.match_substring_regex(sample, _CODE).to_numpy(zero_copy_only=False)
-    return bool((np.isnan(NumberReader("").read(sample)) | codes).mean() > 0.5)
+    """Most rows must be words, and no fewer values than are numbers: "<5" may fill most of a column of counts."""
+    sample = labels[:2000].value_counts()
+    codes = pc.match_substring_regex(sample.field("values"), _CODE).to_numpy(zero_copy_only=False)
+    words = np.isnan(NumberReader("").read(sample.field("values"))) | codes
+    return bool(words.mean() >= 0.5 and np.average(words, weights=sample.field("counts")) > 0.5)
 
 
 def find_classes(where: str, columns: Iterable[pa.Array], options: ReadOptions) -> list[str] | None:
@@ -49,6 +55,24 @@ def find_classes(where: str, columns: Iterable[pa.Array], options: ReadOptions) 
     if len(found) == 1:
         raise ObsrError(f"{where} should hold numbers or classes, but has only {found.pop()[:40]!r}. Choose another.")
     return in_order(found) or None
+
+
+def check_not_codes(where: str, values: np.ndarray, options: ReadOptions) -> None:
+    """Refuse a few whole numbers that repeat, as the codes of land cover do, until the user says what they are."""
+    if options.classes is not None or (values % 1).any():
+        return
+    distinct = np.unique(values)
+    is_long_count = len(distinct) > _LONGEST_RUN_OF_CODES and (np.diff(distinct) == 1).mean() > 0.9
+    if 1 < len(distinct) <= min(_USUAL_MOST_CODES, len(values) / 4) and not is_long_count:
+        raise ObsrError(
+            f"{where} has only {len(distinct)} whole numbers ({listing(f'{value:.0f}' for value in distinct)}). Add "
+            "--classes if they are codes of classes, or --no-classes if they are amounts that may be averaged."
+        )
+
+
+def is_named_like_codes(column: str) -> bool:
+    """A table's small whole numbers are mostly counts, so only its name can make a column suspect."""
+    return bool(_NAME_OF_CODES.search(plain_name(column)))
 
 
 def note_lookalikes(where: str, classes: list[str], report: Report) -> None:

@@ -1,6 +1,5 @@
-"""Words and numbers that stand for "unknown"."""
+"""Words, labels and positions that stand for "unknown". Measurements are screened in `no_data`."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from obsr_core.readers.report import Report
+from obsr_core.readers.no_data import NONE, are_codes
 from obsr_core.readers.table import as_text
 
 # As R, pandas, databases, spreadsheets and JavaScript write them. Case matters: Nan is a town.
@@ -16,12 +15,12 @@ WORDS = (
     *("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "Null", "(null)", "<null>", "<Null>"),
     *("None", "nil", "\\N", "undefined", "#VALUE!", "#REF!", "#DIV/0!", "#NULL!", "-", "--", "?", "."),
 )
-_NINES = re.compile(r"-?(9{2,}(\.9+)?|32768|32767|65535|2147483648|2147483647)")
 _FAR_DEGREES = 5
 
 
 def without_missing(column: pa.Array, role: str, named: Collection[str]) -> tuple[pa.Array, list[str]]:
     """The column with null for what means missing, and the spellings that were found."""
+    named = [word for word in named if word != NONE]
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
@@ -60,38 +59,11 @@ def _label_placeholders(text: pa.Array) -> list[str]:
     return numbers.to_pylist() if only_these else []
 
 
-def _is_nines(number: float) -> bool:
-    return bool(_NINES.fullmatch(np.format_float_positional(number, precision=4, trim="-")))
-
-
-def placeholder_values(where: str, values: np.ndarray, report: Report) -> np.ndarray:
-    """Marks -999 and its kin where they lie apart from all other values. Doubtful ones are only pointed out."""
-    distinct = np.unique(values)
-    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
-    suspects = sorted(value for value in ends if _is_nines(value) or value == -1)
-    others = distinct[~np.isin(distinct, suspects)]
-    marked = np.zeros(len(values), bool)
-    if not len(others):
-        return marked
-    low, high = others[0], others[-1]
-    for value in suspects:
-        apart = value < 0 <= low or max(low - value, value - high) > max(high - low, abs(value) / 2)
-        holders = values == value
-        if apart and value <= -999:
-            report.drop(f"rows with the placeholder {value:.10g} for a value", holders.sum())
-            marked |= holders
-        elif apart or (value <= -999 and holders.sum() > 1):
-            report.note(
-                f"{where} has {value:.10g} in {holders.sum():,} rows, which were kept. If it is a placeholder, "
-                f"add --missing={value:.10g}."
-            )
-    return marked
-
-
 def placeholder_positions(y: np.ndarray, x: np.ndarray, degrees: bool) -> np.ndarray:
     """Marks (-1, -1), (-999, -999), a pole, or one coordinate of 0, where no ordinary position lies near."""
     twins = (y == x) & (y == np.round(y)) & (y != 0)
-    sure = np.isin(y, [value for value in np.unique(y[twins]) if value == -1 or _is_nines(value)]) & twins
+    sure = twins.copy()
+    sure[twins] = are_codes(y[twins])
     if not degrees:
         return sure
     odd = (twins | (np.abs(y) == 90) | ((y == 0) != (x == 0))) & np.isfinite(y + x)

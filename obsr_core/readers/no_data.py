@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.readers.report import Report
 
 # As a value of --missing, it says that the numbers in doubt are real.
 NONE = "none"
@@ -93,8 +94,19 @@ def find_no_data(
             value = spelled(np.array([suspect.value]))
             column = f" in {columns[place]!r}" if len(columns) > 1 else ""
             others = f"the other values run from {suspect.others[0]:.6g} to {suspect.others[-1]:.6g}"
-            refuse(where, f"{value} as {suspect.share:.2%} of its values{column} ({others})", value, cure)
+            name = "zero" if suspect.value == 0 else value
+            refuse(where, f"{name} as {suspect.share * 100:.3g}% of its values{column} ({others})", value, cure)
     return marked.reshape(values.shape)
+
+
+def usable_targets(
+    where: str, values: np.ndarray, missing: Collection[str] | None, report: Report, cure: str = "Add"
+) -> np.ndarray:
+    """Mark the rows of a table whose target is no code for no data, and count the others as dropped."""
+    marked = find_no_data(where, values, missing or (), cure=cure)
+    for code in np.unique(values[marked]):
+        report.drop(f"rows with the placeholder {code:.10g} for a value", (values == code).sum())
+    return ~marked
 
 
 @dataclass(frozen=True)
@@ -149,7 +161,8 @@ class _Suspect:
         return bool(piles_up or is_only_negative or is_repeated_code or (self.is_far and is_telling))
 
 
-def _are_codes(values: np.ndarray) -> np.ndarray:
+def are_codes(values: np.ndarray) -> np.ndarray:
+    """Mark the numbers that publishers are known to write for no data."""
     return is_among(values, _CODES) | (np.abs(values) >= _HUGE)
 
 
@@ -162,7 +175,7 @@ def _suspects(table: np.ndarray) -> Iterator[tuple[int, _Suspect]]:
     filled = np.flatnonzero((table[:, 0] == table[:, -1]) & (not is_alone))
     filled = filled[(table[filled] == table[filled, :1]).all(axis=1)]
     is_signed = not is_alone and _is_signed(ends[0])
-    odd_ends = _are_codes(ends) | np.isin(ends, table[filled, 0]) & (ends != 0) | (ends < 0) & (not is_signed)
+    odd_ends = are_codes(ends) | np.isin(ends, table[filled, 0]) & (ends != 0) | (ends < 0) & (not is_signed)
     for place in np.flatnonzero(odd_ends.any(axis=0) | is_alone):
         distinct, counts = np.unique(table[:, place], return_counts=True)
         known = ~np.isnan(distinct)
@@ -191,12 +204,12 @@ def _suspects(table: np.ndarray) -> Iterator[tuple[int, _Suspect]]:
 def _is_signed(lowest: np.ndarray) -> bool:
     """Whether columns reach below zero to different depths, as measurements do and one code does not."""
     negative = lowest[lowest < 0]
-    return len(np.unique(negative[~_are_codes(negative)])) > 1
+    return len(np.unique(negative[~are_codes(negative)])) > 1
 
 
 def _codes_at_ends(distinct: np.ndarray) -> np.ndarray:
     """Mark the codes among sorted values that have only codes between them and an end."""
     marked = np.zeros(len(distinct), bool)
     for values, marks in ((distinct, marked), (distinct[::-1], marked[::-1])):
-        marks[:_ENDS] |= np.logical_and.accumulate(_are_codes(values[:_ENDS]))
+        marks[:_ENDS] |= np.logical_and.accumulate(are_codes(values[:_ENDS]))
     return marked

@@ -36,7 +36,9 @@ class ReadOptions:
     time_format: str | None = None
     missing: Sequence[str] | None = None
     band: int | None = None
-    classes: bool = False
+    # None leaves it to the values.
+    classes: bool | None = None
+    empty: str | None = None
 
     def __post_init__(self) -> None:
         if self.classes and self.trim:
@@ -46,6 +48,8 @@ class ReadOptions:
                 "--time-format takes strptime codes with a year, each once, such as '%d/%m/%Y %H%M', or '%s' for "
                 "Unix time."
             )
+        if self.empty not in (None, "skip", "zero"):
+            raise ObsrError("--empty is skip or zero.")
         if self.date_order not in (None, "dmy", "mdy"):
             raise ObsrError("--date-order is dmy (day first) or mdy (month first).")
         if self.decimal not in (None, ".", ","):

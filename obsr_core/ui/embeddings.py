@@ -53,9 +53,12 @@ def _upload_form(view: View, form: str) -> None:
     with st.expander("Polygons, for a table that is keyed by their ids"):
         shapes = st.file_uploader("Polygons", _SHAPE_TYPES, accept_multiple_files=True, key=f"{form}-shapes")
         on = st.text_input("Column of ids", key=f"{form}-on", help=_ON).strip()
+    missing = st.text_input(
+        "Numbers that mean no data (--missing)", key=f"{form}-missing", placeholder="0 255, or none"
+    )
     if files and st.button("Add this embedding", type="primary"):
         with uploads.as_one(files) as path, uploads.as_one(shapes) as outlines, st.spinner("Reading the embedding"):
-            embedder = open_embedding(path, outlines, on or None)
+            embedder = open_embedding(path, outlines, on or None, missing.split())
             # A table of cells opens at its own resolution.
             resolution = None if isinstance(embedder, Own) and embedder.resolution else view.resolution
             request = Request(view.name, embedding=embedder, resolution=resolution, city=view.city)

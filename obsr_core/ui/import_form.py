@@ -32,6 +32,7 @@ _ROLES = {
     "city": "City",
 }
 _HELP = {"target": "With none, points are counted.", "id": "With one, points are GPS fixes of trips."}
+_NUMBERS = {"Codes of classes (--classes)": True, "Amounts (--no-classes)": False}
 _read_header, _read_rows = memo.kept(4)(previews.header), memo.kept(4)(previews.first_rows)
 _read_bands = memo.kept(4)(previews.bands)
 
@@ -56,7 +57,7 @@ def _reading_options() -> dict[str, Any]:
         "layer": right.text_input("Sheet or layer (--layer)"),
         "time_format": left.text_input("Time format (--time-format)", placeholder="Such as %d%m%Y %H%M"),
         "missing": middle.multiselect(
-            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999"
+            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999, or none"
         ),
         "time": right.text_input("Date and time columns (--time)", placeholder="Such as DATE+TIME"),
         "trim": left.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
@@ -75,9 +76,10 @@ def _raster_options() -> dict[str, Any]:
     given = {
         "crs": left.text_input("Coordinate system (--crs)", placeholder="Such as EPSG:3857"),
         "missing": middle.multiselect(
-            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999"
+            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999, or none"
         ),
         "trim": right.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
+        "empty": left.checkbox("Pixels without data count as zero (--empty zero)") and "zero",
     }
     return {name: value for name, value in given.items() if value}
 
@@ -129,8 +131,10 @@ def show() -> None:
             given["band"] = _choose_band(bands)
         elif own:
             given = _column_choices(_read_header(stamps, given)) | given
-        if (bands or "target" in given) and st.checkbox("Its numbers are codes of classes (--classes)"):
-            given["classes"] = True
+        if bands or "target" in given:
+            numbers = st.radio("Its numbers are", list(_NUMBERS), None, horizontal=True)
+            if numbers:
+                given["classes"] = _NUMBERS[numbers]
     if bands and not given["band"]:
         st.info(f"The raster has {len(bands)} bands. Choose the one to predict.")
         return

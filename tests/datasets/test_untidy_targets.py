@@ -6,6 +6,8 @@ from rasterio import Affine
 
 import obsr_core as obsr
 from obsr_core import ObsrError
+from obsr_core.datasets.store import open_dataset
+from obsr_core.embedders.opening import open_embedding
 from tests.datasets.test_targets import write_raster
 from tests.towns import sales
 
@@ -17,7 +19,9 @@ def notes_of(source, **options):
     return " ".join(obsr.import_dataset("mine", source, replace=True, **options)["notes"])
 
 
-@pytest.mark.parametrize(("fill", "missing"), [(np.nan, None), (1e20, "1e20"), (-1.1, "-1.1"), (255, 255)])
+@pytest.mark.parametrize(
+    ("fill", "missing"), [(np.nan, None), (1e20, None), (-99997, None), (-1.1, "-1.1"), (255, 255)]
+)
 def test_a_fill_value_that_the_raster_does_not_declare_is_left_out(tmp_path, fill, missing):
     path = write_raster(tmp_path / "a.tif", np.where(np.arange(20) < 3, fill, HEIGHTS), 100)
     assert obsr.import_dataset("heights", path, missing=missing)["dropped"] == {"pixels without data": 60}
@@ -30,7 +34,7 @@ def test_a_fill_value_that_the_raster_does_not_declare_is_left_out(tmp_path, fil
         ({"crs": "EPSG:4326"}, {}, "x 531000, y 4559000, which are not degrees"),
         ({"crs": None}, {"crs": "EPSG:4269"}, "which are not degrees"),
         ({"crs": None, "transform": DEGREES}, {"crs": "EPSG:3857"}, "in degrees, but its CRS is projected"),
-        ({}, {"missing": "none"}, "--missing cannot be 'none'"),
+        ({}, {"missing": "NA"}, "--missing takes numbers"),
     ],
 )
 def test_a_raster_that_would_be_misread_is_refused(tmp_path, grid, options, cause):
@@ -46,18 +50,61 @@ def test_a_tile_at_the_edge_of_a_world_map_keeps_its_pixels_on_the_globe(tmp_pat
     assert obsr.describe("edge")["resolution"] == 7
 
 
-def test_codes_in_a_raster_are_pointed_out_unless_they_are_read_as_classes(tmp_path):
+def test_whole_numbers_that_may_be_codes_are_refused_until_the_user_says_what_they_are(tmp_path):
     path = write_raster(tmp_path / "a.tif", 10 * HEIGHTS.round(), 100)
-    assert "only 2 whole numbers (10, 20)" in notes_of(path)
-    assert "--classes" not in notes_of(path, classes=True) + notes_of(write_raster(tmp_path / "b.tif", HEIGHTS, 100))
+    table = sales(120).assign(land_use=np.resize([10, 20], 120))
+    for source, options in ((path, {}), (table, {"target": "land_use"})):
+        with pytest.raises(ObsrError, match=r"only 2 whole numbers \(10, 20\). Add --classes .* --no-classes"):
+            notes_of(source, **options)
+        notes_of(source, classes=True, **options)
+        assert list(obsr.describe("mine")["classes"]) == ["10", "20"]
+        notes_of(source, classes=False, **options)
+        assert 10 < obsr.describe("mine")["target"]["mean"] < 20
 
 
-@pytest.mark.parametrize(("east_m", "told"), [(0, True), (1800, False)])
-def test_two_years_of_one_area_are_pointed_out_and_tiles_with_a_margin_are_not(tmp_path, east_m, told):
+@pytest.mark.parametrize("values", [HEIGHTS + 290, HEIGHTS - 1.5, HEIGHTS - 1], ids=["far", "amid", "at the end"])
+def test_zeros_outside_a_clip_are_refused_until_the_user_says_what_they_are(tmp_path, values):
+    outside = np.hypot(*(np.indices((20, 20)) - 9.5)) > 9
+    path = write_raster(tmp_path / "a.tif", np.where(outside, 0, values), 100)
+    with pytest.raises(ObsrError, match="--missing=0 to leave it out, or --missing none"):
+        obsr.import_dataset("clip", path)
+    assert obsr.import_dataset("clip", path, missing=0)["rows"] == (~outside).sum()
+    assert obsr.import_dataset("whole", path, missing="none")["rows"] == 400
+
+
+def test_scattered_zeros_are_real(tmp_path):
+    path = write_raster(tmp_path / "a.tif", (HEIGHTS - 1.5).clip(0), 100)
+    assert obsr.import_dataset("lights", path)["rows"] == 400
+
+
+def test_no_data_where_nobody_lives_can_count_as_zero(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.where(HEIGHTS > 1.5, HEIGHTS, -99999), 100, nodata=-99999)
+    assert "--empty zero" in notes_of(path)
+    assert obsr.import_dataset("people", path, empty="zero")["rows"] == 400
+    total = open_dataset("people").query("SELECT sum(value) FROM stored")[0][0].as_py()
+    assert total == pytest.approx(HEIGHTS[HEIGHTS > 1.5].sum())
+
+
+def test_two_years_of_one_area_are_refused_and_neighbours_are_not(tmp_path):
+    def beside(east_m, values):
+        write_raster(folder / "b.tif", values, 100, transform=Affine(100, 0, 530_000 + east_m, 0, -100, 4_560_000))
+        return obsr.import_dataset("mine", folder, replace=True)["rows"]
+
     (folder := tmp_path / "tiles").mkdir()
     write_raster(folder / "a.tif", HEIGHTS, 100)
-    write_raster(folder / "b.tif", HEIGHTS, 100, transform=Affine(100, 0, 530_000 + east_m, 0, -100, 4_560_000))
-    assert ("b.tif cover the same area" in notes_of(folder)) == told
+    for east_m in (0, 1000):
+        with pytest.raises(ObsrError, match=r"a\.tif and b\.tif cover the same ground"):
+            beside(east_m, HEIGHTS)
+    assert beside(1800, HEIGHTS) == 800
+    assert beside(1000, np.where(np.arange(20) < 10, np.nan, HEIGHTS)) == 600
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a.vrt"])
+def test_a_raster_in_another_format_is_told_of_geotiff(tmp_path, name):
+    (path := tmp_path / name).write_text("<VRTDataset/>")
+    for read in (lambda: obsr.import_dataset("mine", path), lambda: open_embedding(path)):
+        with pytest.raises(ObsrError, match="A raster is read as GeoTIFF"):
+            read()
 
 
 def test_a_legend_beside_a_raster_does_not_hide_it(tmp_path):

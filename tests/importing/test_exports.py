@@ -48,9 +48,10 @@ def test_words_for_missing_may_fill_most_of_any_column():
 
 def test_a_sure_placeholder_is_dropped_and_a_doubtful_one_names_the_flag():
     path = save("a.csv", points(5).assign(price=[10, 12, -999, 9999, 11]))
-    report = load(path, target="price")
+    with pytest.raises(ObsrError, match="--missing=9999"):
+        load(path, target="price")
+    report = load(path, target="price", missing="none")
     assert report["dropped"] == {"rows with the placeholder -999 for a value": 1}
-    assert noted(report, "--missing=9999")
     obsr("import", "mine", path, "--target", "price", "--missing", "9999", "--missing", "-999", "--replace")
     assert table().value.tolist() == [10, 12, 11]
 

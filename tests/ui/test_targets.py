@@ -129,7 +129,7 @@ def test_a_raster_is_previewed_imported_and_warns_of_cells_finer_than_its_pixels
     labelled(app.text_input, "on this machine").set_value(str(made_up.write_raster(tmp_path / "land.tif"))).run()
     assert "has 2 bands" in said(app)
     labelled(app.selectbox, "Band").set_value("2: cover").run()
-    labelled(app.checkbox, "--classes").check().run()
+    labelled(app.radio, "Its numbers are").set_value("Codes of classes (--classes)").run()
     assert Counter(dot["t0"] for dot in layers(app)["points"]["data"]) == {f"Value: {n}0": 48 for n in (1, 2, 3)}
     labelled(app.main.button, "Import").click().run()
     inventory.import_files(**started.call_args.kwargs)
