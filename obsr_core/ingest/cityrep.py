@@ -25,7 +25,9 @@ _OF_A_LAYER = {
 class _Layer:
     title: str
     unit: str = ""
-    options: dict[str, Any] = field(default_factory=lambda: {"band": 1, "classes": False, "missing": "none"})
+    options: dict[str, Any] = field(
+        default_factory=lambda: {"band": 1, "classes": False, "empty": "skip", "missing": "none"}
+    )
     made_from_osm: bool = False
 
 

@@ -155,7 +155,7 @@ class Pixels:
         unknown = np.isnan(values)
         self._counts["known"] += int((~unknown).sum())
         self._counts["unknown"] += int(unknown.sum())
-        self._counts["holes"] += int(rasters.inside_rows(unknown).sum())
+        self._counts["holes"] += int((rasters.inside_rows(unknown) & rasters.inside_rows(unknown.T).T).sum())
         self._counts["zero"] += int((values == 0).sum())
         self._counts["negative"] += int((values < 0).sum())
 
