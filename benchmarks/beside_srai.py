@@ -38,13 +38,14 @@ from obsr_core.grid.cells import cells_to_hex, cells_to_latlon
 from obsr_core.grid.paths import fixes_to_paths
 from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.rings import with_margin
+from obsr_core.reports.formats.markdown import to_markdown
+from obsr_core.reports.formats.table import Table
 from obsr_core.results import tables
 from obsr_core.runs import pipeline, running, store
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.scoring.metrics import HORIZONS, sequence_terms
 from obsr_core.splits import sides
-from obsr_core.viz.boards import to_markdown
 
 T = TypeVar("T")
 # Given SRAI's output, says how far it agrees with ours.
@@ -200,7 +201,7 @@ def main(data: Path, environment: Path = Path("build/srai")) -> None:
             }
             for stage, (title, target) in STAGES.items()
         ]
-        print(to_markdown(pd.DataFrame(rows)))
+        print(to_markdown(Table.from_frame(pd.DataFrame(rows))))
         print(f"HMP training: {lstm_seconds():.2f} CPU s for 1,000 Porto trips and one epoch.")
 
 

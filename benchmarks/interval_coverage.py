@@ -11,6 +11,8 @@ import pandas as pd
 from scipy import ndimage
 
 from obsr_core.embedders.base import Embedding, numbered
+from obsr_core.reports.formats.markdown import to_markdown
+from obsr_core.reports.formats.table import Table
 from obsr_core.runs import pipeline
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.plan import make_plan
@@ -18,7 +20,6 @@ from obsr_core.runs.request import Request
 from obsr_core.scoring.groups import Groups
 from obsr_core.scoring.intervals import Bootstrap
 from obsr_core.scoring.metrics import Terms, regression_terms
-from obsr_core.viz.boards import to_markdown
 
 # A block has 49 cells, in 6 parts. The paper's split tests a fifth of them.
 SIDE = 7
@@ -99,7 +100,7 @@ def main() -> None:
         for skewed in (False, True)
         for blocks in (3, 10, 30, 100)
     ]
-    print(to_markdown(pd.DataFrame(rows)), flush=True)
+    print(to_markdown(Table.from_frame(pd.DataFrame(rows))), flush=True)
     rows = []
     for model, split, folds in product(("ridge", "boosted"), ("cells", "blocks"), (None, 5)):
         row: dict[str, Any] = {"Probe": model, "Split": split, "Folds": folds or 1}
@@ -107,7 +108,7 @@ def main() -> None:
             verdicts = list(noise_verdicts(model, split, folds, signal, seeds=3 if folds else 10))
             row[title] = f"{sum(verdicts)} of {len(verdicts)}"
         rows.append(row)
-    print(to_markdown(pd.DataFrame(rows)))
+    print(to_markdown(Table.from_frame(pd.DataFrame(rows))))
 
 
 if __name__ == "__main__":

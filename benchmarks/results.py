@@ -13,11 +13,12 @@ import pandas as pd
 import shapely
 
 import obsr_core as obsr
+from obsr_core.reports.formats.markdown import to_markdown
+from obsr_core.reports.formats.table import Table
 from obsr_core.results.paper_tables import spread_text
 from obsr_core.runs.store import open_run
 from obsr_core.scoring import names, published
 from obsr_core.storage import workspace
-from obsr_core.viz.boards import to_markdown
 
 FILES = {
     "sf_incidents": ("sf_incidents/incidents_2026.csv.gz", "san_francisco.parquet"),
@@ -62,7 +63,7 @@ def import_data(folder: Path) -> None:
 
 
 def show(table: pd.DataFrame) -> None:
-    print(to_markdown(table).replace("\\`", "`").replace("\\*", "*"), flush=True)
+    print(to_markdown(Table.from_frame(table)).replace("\\`", "`").replace("\\*", "*"), flush=True)
 
 
 def score_table(found: pd.Series) -> pd.DataFrame:

@@ -99,6 +99,28 @@ def overview(summaries: Sequence[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def overview_numbers(summaries: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Return the figures of `overview` unrounded, each in a column of its own."""
+    rows = [
+        {
+            "Model": found["model"],
+            "Answered": found["questions"],
+            "Questions": found["of"],
+            "Accuracy": found["accuracy"],
+            "Accuracy, low": found["interval"][0],
+            "Accuracy, high": found["interval"][1],
+            "Chance": found["chance"],
+            "Unread": found["unread"],
+            "Failed": found["failed"],
+            "Circular": found["circular_accuracy"],
+            "Circular questions": found["circular_questions"],
+            "Id": found["id"],
+        }
+        for found in sorted(summaries, key=lambda found: -found["accuracy"])
+    ]
+    return pd.DataFrame(rows)
+
+
 def _sighted_models(evaluations: Sequence[Evaluation]) -> list[Evaluation]:
     return [
         e for e in evaluations if e.record["kind"] != HUMAN and not e.record["blind"] and e.record["name"] != "random"

@@ -1,1 +1,1 @@
-"""Internal: a benchmark's findings as files to publish."""
+"""Internal: tables in every format, and a benchmark's findings as files to publish."""

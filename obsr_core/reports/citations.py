@@ -24,12 +24,20 @@ _OBSR = Credit("obsr", "OBSR: Open Benchmark for Spatial Representations", "Code
 
 
 def data_credits(findings: Findings) -> list[Credit]:
-    datasets = [contest.dataset for contest in findings.contests] + [row.train_on for row in findings.transfer]
-    credits = [
-        Credit(name, entry.title, entry.source, entry.licence) if (entry := CATALOGUE.get(name)) else Credit(name, name)
-        for name in dict.fromkeys(datasets)
-    ]
-    return [*credits, _MAP] if _uses_map(findings) else credits
+    """Return a credit for each dataset, and for OpenStreetMap where an embedder reads it."""
+    scored = [contest.dataset for contest in findings.contests]
+    trained_on = [row.train_on for row in findings.transfer]
+    credits = [_dataset_credit(name) for name in dict.fromkeys(scored + trained_on)]
+    if _uses_map(findings):
+        credits.append(_MAP)
+    return credits
+
+
+def _dataset_credit(name: str) -> Credit:
+    entry = CATALOGUE.get(name)
+    if entry is None:
+        return Credit(name, name)
+    return Credit(name, entry.title, entry.source, entry.licence)
 
 
 def _uses_map(findings: Findings) -> bool:
@@ -40,21 +48,22 @@ def _uses_map(findings: Findings) -> bool:
 
 
 def bibtex(findings: Findings) -> str:
+    """Return the report's citations.bib."""
     parts = ["% The publishers' credits and licences. Add the authors, years and addresses that your venue asks for."]
-    for credit in [*data_credits(findings), _OBSR]:
-        # Even in a comment, BibTeX takes an at sign for the start of an entry.
-        key = re.sub(r"[^\w-]", "_", credit.key, flags=re.ASCII)
-        if not credit.source:
-            parts.append(f"% {key} is your own data. Cite its publisher.")
-            continue
-        fields = {
-            "key": key.replace("_", " "),
-            "title": f"{{{tex(credit.title)}}}",
-            "howpublished": tex(credit.source),
-            "note": tex(f"Licence: {credit.licence}") if credit.licence else "",
-        }
-        lines = "".join(f"  {name} = {{{text}}},\n" for name, text in fields.items() if text)
-        parts.append(f"@misc{{{key},\n{lines}}}")
+    parts += [_bibtex_entry(credit) for credit in [*data_credits(findings), _OBSR]]
     if findings.recipe.embeddings:
         parts.append("% The embeddings that came from files are your own. Cite their makers.")
     return "\n\n".join(parts) + "\n"
+
+
+def _bibtex_entry(credit: Credit) -> str:
+    """Return an entry or, for a user's own data, a comment."""
+    # Even in a comment, BibTeX takes an at sign for the start of an entry.
+    key = re.sub(r"[^\w-]", "_", credit.key, flags=re.ASCII)
+    if not credit.source:
+        return f"% {key} is your own data. Cite its publisher."
+    fields = {"key": key.replace("_", " "), "title": f"{{{tex(credit.title)}}}", "howpublished": tex(credit.source)}
+    if credit.licence:
+        fields["note"] = tex(f"Licence: {credit.licence}")
+    lines = "".join(f"  {name} = {{{text}}},\n" for name, text in fields.items())
+    return f"@misc{{{key},\n{lines}}}"

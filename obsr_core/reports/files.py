@@ -32,21 +32,28 @@ _NAMES = (
 
 
 def report_files(findings: Findings, folder: Path | None = None) -> dict[str, bytes]:
-    """By name. The TOML names users' files from `folder`, or else by their names alone."""
+    """Return the content of each of a report's files, by name.
+
+    The recipe names users' files relative to `folder`, or else by their names alone.
+    """
     from obsr_core.reports.figures import pdf_figures  # matplotlib is slow to import.
 
-    files = {
-        PAGE: html_page(findings).encode(),
-        **({"table.tex": latex_table(findings).encode()} if findings.scores else {}),
-        **{f"{name}.pdf": pdf for name, pdf in pdf_figures(findings).items()},
-        **{f"{name}.csv": to_csv(table) for name, table in record_tables(findings).items()},
-        "benchmark.toml": findings.recipe.to_toml(folder).encode(),
-        "citations.bib": bibtex(findings).encode(),
-    }
-    return files | {_CHECKSUMS: "".join(f"{_checksum(name, data)}\n" for name, data in files.items()).encode()}
+    files = {PAGE: html_page(findings).encode()}
+    if findings.scores:
+        files["table.tex"] = latex_table(findings).encode()
+    for name, pdf in pdf_figures(findings).items():
+        files[f"{name}.pdf"] = pdf
+    for name, frame in record_tables(findings).items():
+        files[f"{name}.csv"] = to_csv(frame)
+    files["benchmark.toml"] = findings.recipe.to_toml(folder).encode()
+    files["citations.bib"] = bibtex(findings).encode()
+    checksums = [f"{_checksum(name, data)}\n" for name, data in files.items()]
+    files[_CHECKSUMS] = "".join(checksums).encode()
+    return files
 
 
 def zipped(findings: Findings) -> bytes:
+    """Return a report as a ZIP archive, with the same bytes for the same findings."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in report_files(findings).items():
@@ -57,9 +64,12 @@ def zipped(findings: Findings) -> bytes:
 
 
 def check_folder(folder: Path) -> None:
-    """Called before the work, so that a slip in the name costs nothing. It leaves nothing behind."""
+    """Raise an ObsrError if a report cannot be written in the folder, or would replace a user's file there.
+
+    It is called before the work, so that a slip in the name costs nothing. It leaves nothing behind.
+    """
     try:
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists() or path.is_symlink())
+        nearest = next(path for path in (folder, *folder.absolute().parents) if _is_taken(path))
         if not nearest.is_dir():
             raise ObsrError(f"The report needs a folder, and {nearest} is a file. Choose another name.")
         with tempfile.TemporaryFile(dir=nearest):
@@ -76,7 +86,10 @@ def check_folder(folder: Path) -> None:
 
 
 def write_report(findings: Findings, folder: Path) -> list[Path]:
-    """Takes the place of an earlier report there: wholly or, after a failure, not at all. The page comes first."""
+    """Write a report, and return the paths of its files, the page first.
+
+    It replaces an earlier report in the folder: wholly or, after a failure, not at all.
+    """
     files = report_files(findings, folder)
     check_folder(folder)
     with explaining_disk_errors(), ExitStack() as undo:
@@ -94,8 +107,8 @@ def _swap_in(files: dict[str, bytes], folder: Path) -> None:
     draft = workspace.draft_in(folder, "report")
     draft.mkdir()
     checksums = folder / _CHECKSUMS
-    old = checksums.read_bytes().splitlines(keepends=True) if checksums.exists() else []
-    steps: list[tuple[str, bytes | None]] = [(_CHECKSUMS, b"".join([files[_CHECKSUMS], *old]))]
+    old_checksums = checksums.read_bytes() if checksums.exists() else b""
+    steps: list[tuple[str, bytes | None]] = [(_CHECKSUMS, files[_CHECKSUMS] + old_checksums)]
     steps += [(name, files.get(name)) for name in (*_NAMES, _CHECKSUMS)]
     try:
         with ExitStack() as undo:
@@ -108,7 +121,9 @@ def _swap_in(files: dict[str, bytes], folder: Path) -> None:
 
 def _replace(file: Path, data: bytes | None, draft: Path, undo: ExitStack) -> None:
     """Give a file new content in one step, or remove it where there is none."""
-    backup = Path(shutil.copy2(file, draft.with_suffix(".old"))) if file.exists() else None
+    backup = None
+    if file.exists():
+        backup = Path(shutil.copy2(file, draft.with_suffix(".old")))
     if data is None:
         file.unlink(missing_ok=True)
     else:
@@ -124,8 +139,15 @@ def _checksum(name: str, data: bytes) -> str:
     return f"{hashlib.sha256(data).hexdigest()}  {name}"
 
 
+def _is_taken(path: Path) -> bool:
+    """Return whether anything has this name, be it only a broken link."""
+    return path.exists() or path.is_symlink()
+
+
 def _foreign_files(folder: Path) -> list[str]:
-    listed = (folder / _CHECKSUMS).read_bytes().splitlines() if (folder / _CHECKSUMS).is_file() else []
+    """Return the names that a report needs, and under which a user has put or changed something."""
+    checksums = folder / _CHECKSUMS
+    listed = checksums.read_bytes().splitlines() if checksums.is_file() else []
 
     def is_ours(path: Path) -> bool:
         if not path.is_file() or path.is_symlink():
@@ -135,4 +157,4 @@ def _foreign_files(folder: Path) -> list[str]:
         return _checksum(path.name, path.read_bytes()).encode() in listed
 
     paths = [folder / name for name in (*_NAMES, _CHECKSUMS)]
-    return [path.name for path in paths if (path.exists() or path.is_symlink()) and not is_ours(path)]
+    return [path.name for path in paths if _is_taken(path) and not is_ours(path)]

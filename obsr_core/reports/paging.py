@@ -1,97 +1,92 @@
-"""A grid of text as booktabs tabulars, divided where it is too wide or too long for a page."""
+"""A table divided into parts, where it is too wide or too long for a page of a paper."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from obsr_core.reports.formats.tex_text import printed_length, tex
-from obsr_core.reports.wrapping import wrapped
+from obsr_core.reports.formats.table import Cell, Row, Table
+from obsr_core.reports.formats.tex_text import printed_length
 
 T = TypeVar("T")
-# The narrowest common page of one column, and what stays legible when scaled to the full width of a page of two.
-NARROW_PT, WIDE_PT = 345, 560
+# The narrowest common page of one column.
+NARROW_PT = 345
+# What stays legible when it is scaled to the full width of a page of two columns.
+WIDE_PT = 560
 # In \footnotesize, below a caption.
 MOST_LINES = 44
-_CHARACTER_PT, _BETWEEN_COLUMNS_PT = 4.5, 8
-NOTE = r"$^\ddagger$"
-_STYLES = {"best": r"\textbf", "tied": r"\underline"}
+_CHARACTER_PT = 4.5
+_BETWEEN_COLUMNS_PT = 8
+# The rules around the head, and the rule and title above a panel.
+_HEAD_LINES = 2
+_PANEL_LINES = 2
 
 
 @dataclass(frozen=True)
-class Cell:
-    lines: list[str]
-    mark: str = ""
-    noted: bool = False
+class Part:
+    """A table that fits a page, and its estimated size."""
 
-    @property
-    def width_pt(self) -> float:
-        return _CHARACTER_PT * max(map(printed_length, self.lines))
-
-    def source(self, across: str = "r", down: str = "t") -> str:
-        text = r"\\".join(map(tex, self.lines))
-        if len(self.lines) > 1:
-            return rf"\begin{{tabular}}[{down}]{{@{{}}{across}@{{}}}}{text}\end{{tabular}}"
-        return (f"{_STYLES[self.mark]}{{{text}}}" if self.mark else text) + (rf"\rlap{{{NOTE}}}" if self.noted else "")
-
-
-@dataclass(frozen=True)
-class Line:
-    """A row of the grid. Its first cell is its name."""
-
-    panel: str
-    cells: list[Cell]
-    stands_apart: bool = False
-
-
-@dataclass(frozen=True)
-class Tabular:
-    source: str
+    table: Table
     width_pt: float
-    lines: int
+    line_count: int
 
 
-def name_cell(text: str, most: int) -> Cell:
-    """On lines of `most` characters."""
-    return Cell(wrapped(text, most, printed_length))
-
-
-def packed(items: Sequence[T], size: Callable[[T], float], most: float) -> list[list[T]]:
-    """In order, in as few groups as stay within `most`."""
+def pack(items: Sequence[T], size: Callable[[T], float], capacity: float) -> list[list[T]]:
+    """Return the items in order, in as few groups as stay within `capacity`."""
     groups: list[list[T]] = [[]]
     for item in items:
-        if groups[-1] and sum(map(size, [*groups[-1], item])) > most:
+        if groups[-1] and sum(map(size, [*groups[-1], item])) > capacity:
             groups.append([])
         groups[-1].append(item)
     return groups
 
 
-def tabulars(head: list[Cell], body: list[Line], page_pt: float = NARROW_PT) -> list[Tabular]:
-    widths = [max(cell.width_pt for cell in column) for column in zip(head, *(row.cells for row in body), strict=True)]
-    room = MOST_LINES - max(len(cell.lines) for cell in head) - 3
-    panels = [list(rows) for _, rows in groupby(body, lambda row: row.panel)]
-    pieces = [piece for panel in panels for piece in packed(panel, _height, room - 2)]
-    pages = packed(pieces, lambda piece: 2 + sum(map(_height, piece)), room)
-    across = packed(range(1, len(head)), lambda column: widths[column] + _BETWEEN_COLUMNS_PT, page_pt - widths[0])
-    return [_tabular(head, page, [0, *columns], widths) for page in pages for columns in across]
+def divide(table: Table, page_width_pt: float = NARROW_PT) -> list[Part]:
+    """Return the table in parts that each fit a page. Every part repeats the first column."""
+    widths_pt = [_column_width_pt(table, index) for index in range(len(table.columns))]
+    column_groups = pack(
+        range(1, len(table.columns)),
+        lambda index: widths_pt[index] + _BETWEEN_COLUMNS_PT,
+        page_width_pt - widths_pt[0],
+    )
+    parts = []
+    for rows in _rows_by_page(table):
+        for others in column_groups:
+            indices = [0, *others]
+            part = _select(table, rows, indices)
+            width_pt = sum(widths_pt[index] for index in indices) + _BETWEEN_COLUMNS_PT * len(others)
+            body_lines = sum(_panel_lines(panel) for _, panel in part.panels())
+            parts.append(Part(part, width_pt, _head_lines(part) + body_lines))
+    return parts
 
 
-def _height(row: Line) -> int:
+def _rows_by_page(table: Table) -> list[list[Row]]:
+    """Return the rows of each page. A panel is broken only where it is longer than a page."""
+    free_lines = MOST_LINES - _head_lines(table) - 1
+    panels = []
+    for _, rows in table.panels():
+        panels += pack(rows, _row_lines, free_lines - _PANEL_LINES)
+    pages = pack(panels, _panel_lines, free_lines)
+    return [[row for panel in page for row in panel] for page in pages]
+
+
+def _select(table: Table, rows: Sequence[Row], column_indices: Sequence[int]) -> Table:
+    columns = [table.columns[index] for index in column_indices]
+    narrowed = [replace(row, cells=[row.cells[index] for index in column_indices]) for row in rows]
+    return Table(columns, narrowed)
+
+
+def _column_width_pt(table: Table, index: int) -> float:
+    cells: list[Cell] = [table.columns[index].heading, *(row.cells[index] for row in table.rows)]
+    return _CHARACTER_PT * max(printed_length(line) for cell in cells for line in cell.lines)
+
+
+def _head_lines(table: Table) -> int:
+    return _HEAD_LINES + max(len(column.heading.lines) for column in table.columns)
+
+
+def _panel_lines(rows: Sequence[Row]) -> int:
+    return _PANEL_LINES + sum(map(_row_lines, rows))
+
+
+def _row_lines(row: Row) -> int:
     return max(len(cell.lines) for cell in row.cells)
-
-
-def _tabular(head: list[Cell], panels: list[list[Line]], columns: list[int], widths: list[float]) -> Tabular:
-    def row_of(cells: list[Cell], down: str) -> str:
-        return " & ".join(cells[column].source("r" if column else "l", down) for column in columns) + r" \\"
-
-    rows = [rf"\begin{{tabular}}{{@{{}}l{'r' * (len(columns) - 1)}@{{}}}}", r"\toprule", row_of(head, "b")]
-    for panel in panels:
-        # Of no width, so that a long heading does not stretch the columns.
-        rows += [r"\midrule", rf"\makebox[0pt][l]{{\textit{{{tex(panel[0].panel)}}}}} \\"]
-        for row in panel:
-            rows += [r"\addlinespace[2pt]"] if row.stands_apart else []
-            rows.append(row_of(row.cells, "t"))
-    rows += [r"\bottomrule", r"\end{tabular}"]
-    width_pt = sum(widths[column] for column in columns) + _BETWEEN_COLUMNS_PT * (len(columns) - 1)
-    lines = 2 + max(len(head[column].lines) for column in columns)
-    return Tabular("\n".join(rows), width_pt, lines + sum(2 + sum(map(_height, panel)) for panel in panels))

@@ -1,4 +1,4 @@
-"""The findings unrounded, a table for each kind of row, for CSV files."""
+"""The findings unrounded, a frame for each kind of row, for CSV files."""
 
 from typing import Any
 
@@ -7,27 +7,30 @@ from pydantic import BaseModel
 
 from obsr_core.benchmarks.findings import Findings
 
+_KINDS = ("contests", "scores", "ranking", "comparisons", "gains", "curve", "transfer")
+_KINDS_OF_GAP = ("not_covered", "failed")
+
 
 def record_tables(findings: Findings) -> dict[str, pd.DataFrame]:
-    """Only those that have rows."""
-    kinds = ("contests", "scores", "ranking", "comparisons", "gains", "curve", "transfer")
-    rows = {kind: [_flat(row) for row in getattr(findings, kind)] for kind in kinds}
-    rows["gaps"] = [
-        {"kind": kind, **_flat(gap)} for kind in ("not_covered", "failed") for gap in getattr(findings, kind)
-    ]
-    # A missing rank must not turn the others into decimals.
-    whole = dict.fromkeys(("rank", "rank_low", "rank_high"), "Int64")
-    tables = {kind: pd.DataFrame(some) for kind, some in rows.items() if some}
-    return {kind: table.astype(whole) if kind == "ranking" else table for kind, table in tables.items()}
+    """Return a frame for each kind of row that the findings have."""
+    records = {kind: [_flatten(row) for row in getattr(findings, kind)] for kind in _KINDS}
+    records["gaps"] = [{"kind": kind, **_flatten(gap)} for kind in _KINDS_OF_GAP for gap in getattr(findings, kind)]
+    frames = {kind: pd.DataFrame(rows) for kind, rows in records.items() if rows}
+    if "ranking" in frames:
+        # A missing rank must not turn the others into decimals.
+        frames["ranking"] = frames["ranking"].astype({"rank": "Int64", "rank_low": "Int64", "rank_high": "Int64"})
+    return frames
 
 
-def _flat(row: BaseModel) -> dict[str, Any]:
-    """An interval becomes two columns."""
-    cells: dict[str, Any] = {}
+def _flatten(row: BaseModel) -> dict[str, Any]:
+    """Return a row's fields, with each interval as two."""
+    fields: dict[str, Any] = {}
     for name, value in row.model_dump().items():
         if name.endswith("interval"):
             stem = name.removesuffix("interval")
-            cells[f"{stem}low"], cells[f"{stem}high"] = value or (None, None)
+            low, high = value or (None, None)
+            fields[f"{stem}low"] = low
+            fields[f"{stem}high"] = high
         else:
-            cells[name] = value
-    return cells
+            fields[name] = value
+    return fields

@@ -1,148 +1,175 @@
-"""The scores as a booktabs table, with a panel for each split."""
+"""A benchmark's scores as LaTeX floats for a paper, with a panel for each split."""
 
 from collections import Counter, defaultdict
 from string import ascii_lowercase
 
 from obsr_core.benchmarks.findings import Contest, Findings
-from obsr_core.reports import tables, wording
-from obsr_core.reports.formats.tex_text import CHARACTER_MACRO, tex
-from obsr_core.reports.paging import (
-    MOST_LINES,
-    NARROW_PT,
-    NOTE,
-    WIDE_PT,
-    Cell,
-    Line,
-    Tabular,
-    name_cell,
-    packed,
-    tabulars,
-)
+from obsr_core.reports import paging, tables, wording
+from obsr_core.reports.formats.latex import tabular
+from obsr_core.reports.formats.table import Cell, Column, Row, Table, column
+from obsr_core.reports.formats.tex_text import macro_definitions, printed_length, tex
+from obsr_core.reports.paging import Part
+from obsr_core.reports.wrapping import wrap
 
-# A column of a page of two.
+# One column of a page of two.
 _COLUMN_PT = 230
-_NAME_CHARACTERS, _TARGET_CHARACTERS, _HEADING_CHARACTERS = 28, 40, 12
+# The longest line of each kind of name.
+_NAME_CHARACTERS = 28
+_TARGET_CHARACTERS = 40
+_HEADING_CHARACTERS = 12
+_METRIC_CHARACTERS = 14
 
 
 def latex_table(findings: Findings) -> str:
-    """Embedders down and targets across, unless there are so many targets that the other way is shorter."""
-    cells = _cells(findings)
-    layouts = _embedders_down(findings, cells), _targets_down(findings, cells)
-    is_upright = len(layouts[0]) == 1 or _length(layouts[0]) <= _length(layouts[1])
-    floats = packed(layouts[0 if is_upright else 1], lambda tabular: tabular.lines, MOST_LINES)
-    packages = "booktabs,graphicx" if any(each.width_pt > NARROW_PT for some in floats for each in some) else "booktabs"
-    parts = [rf"% Needs \usepackage{{{packages}}}. The intervals are in scores.csv."]
-    for place, some in enumerate(floats):
-        kind = "table" if max(each.width_pt for each in some) <= _COLUMN_PT else "table*"
-        caption = r"Scores of the embedders, continued from Table~\ref{tab:obsr}." if place else _caption(findings)
-        parts += [
-            rf"\begin{{{kind}}}[tp]",
-            # The short form keeps users' names out of the auxiliary file.
-            rf"\caption[Scores of the embedders]{{{caption}}}",
-            rf"\label{{tab:obsr{f'-{place + 1}' if place else ''}}}",
-            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.1}",
-            "\n\\par\\medskip\n".join(map(_fitted, some)),
-            rf"\end{{{kind}}}",
-        ]
-    if any(r"\obsrchar" in part for part in parts):
-        note = "% pdfLaTeX prints a code point for a character that it lacks. XeLaTeX and LuaLaTeX use your font."
-        parts[1:1] = [note, CHARACTER_MACRO]
-    return "\n".join(parts) + "\n"
+    """Return the report's table.tex."""
+    parts = _shorter_layout(findings)
+    floats = paging.pack(parts, lambda part: part.line_count, paging.MOST_LINES)
+    body = "\n".join(_float(findings, members, index) for index, members in enumerate(floats))
+    packages = "booktabs"
+    if any(part.width_pt > paging.NARROW_PT for part in parts):
+        packages += ",graphicx"
+    needs = rf"% Needs \usepackage{{{packages}}}. The intervals are in scores.csv."
+    return "\n".join([needs, *macro_definitions(body), body]) + "\n"
 
 
-def _fitted(tabular: Tabular) -> str:
-    """Scaled down only where the page is too narrow for it."""
-    if tabular.width_pt <= NARROW_PT:
-        return tabular.source
-    return r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{" + tabular.source + "}"
+def _shorter_layout(findings: Findings) -> list[Part]:
+    """Return embedders down and targets across, unless there are so many targets that the other way is shorter."""
+    cells = _score_cells(findings)
+    upright = [part for table in _embedders_down(findings, cells) for part in paging.divide(table)]
+    if len(upright) == 1:
+        return upright
+    transposed = paging.divide(_targets_down(findings, cells), paging.WIDE_PT)
+    return min(upright, transposed, key=lambda parts: sum(part.line_count for part in parts))
 
 
-def _length(some: list[Tabular]) -> int:
-    return sum(each.lines for each in some)
-
-
-def _cells(findings: Findings) -> list[list[Cell]]:
-    """For each contest, a cell for each embedder and then the floor's."""
-    numbers, embedders = tables.Numbers(findings), tables.ordered_embedders(findings)
-    found = {
-        (score.contest, score.embedder): Cell([numbers.value(score, score.value)], score.mark, wording.is_thin(score))
-        for score in findings.scores
-    }
-    return [
-        [
-            *(found.get((contest.contest, name), Cell([tables.MISSING])) for name in embedders),
-            Cell([numbers.value(contest, contest.floor)]),
-        ]
-        for contest in findings.contests
+def _float(findings: Findings, parts: list[Part], index: int) -> str:
+    fits_column = all(part.width_pt <= _COLUMN_PT for part in parts)
+    environment = "table" if fits_column else "table*"
+    if index == 0:
+        caption = _caption(findings)
+        label = "tab:obsr"
+    else:
+        caption = r"Scores of the embedders, continued from Table~\ref{tab:obsr}."
+        label = f"tab:obsr-{index + 1}"
+    lines = [
+        rf"\begin{{{environment}}}[tp]",
+        # The short form keeps users' names out of the auxiliary file.
+        rf"\caption[Scores of the embedders]{{{caption}}}",
+        rf"\label{{{label}}}",
+        r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.1}",
+        "\n\\par\\medskip\n".join(map(_fitted_tabular, parts)),
+        rf"\end{{{environment}}}",
     ]
+    return "\n".join(lines)
 
 
-def _embedders_down(findings: Findings, cells: list[list[Cell]]) -> list[Tabular]:
+def _fitted_tabular(part: Part) -> str:
+    """Return its tabular, scaled down only where the page is too narrow for it."""
+    source = tabular(part.table)
+    if part.width_pt <= paging.NARROW_PT:
+        return source
+    return r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{" + source + "}"
+
+
+def _score_cells(findings: Findings) -> list[list[Cell]]:
+    """Return, for each contest, a cell for each embedder and then the floor's."""
+    embedders = tables.ordered_embedders(findings)
+    numbers = tables.Numbers(findings)
+    scores = tables.by_contest_and_embedder(findings.scores)
+    cells = []
+    for contest in findings.contests:
+        of_embedders = [tables.score_cell(numbers, scores.get((contest.contest, name))) for name in embedders]
+        cells.append([*of_embedders, Cell(numbers.value(contest, contest.floor))])
+    return cells
+
+
+def _embedders_down(findings: Findings, cells: list[list[Cell]]) -> list[Table]:
+    """Return a table for each group of targets that have the same splits."""
     names = [*tables.ordered_embedders(findings), tables.FLOOR]
-    alike: dict[tuple[str, ...], list[list[Contest]]] = defaultdict(list)
-    for target in tables.by_target(findings).values():
-        alike[tuple(contest.split for contest in target)].append(target)
-    found = []
-    for targets in alike.values():
-        head = [Cell(["Embedder"]), *(_heading(findings, target) for target in targets)]
-        body = [
-            Line(
-                wording.split_title(panel[0].split),
-                [name_cell(name, most=_NAME_CHARACTERS), *(cells[contest.contest][place] for contest in panel)],
-                stands_apart=place == len(names) - 1,
-            )
-            for panel in zip(*targets, strict=True)
-            for place, name in enumerate(names)
-        ]
-        found += tabulars(head, body)
-    return found
+    targets_by_splits = defaultdict(list)
+    for contests in tables.by_target(findings).values():
+        splits = tuple(contest.split for contest in contests)
+        targets_by_splits[splits].append(contests)
+
+    results = []
+    for targets in targets_by_splits.values():
+        columns = [column("Embedder", "name"), *(_target_column(findings, contests) for contests in targets)]
+        rows = []
+        for same_split in zip(*targets, strict=True):
+            panel = wording.split_title(same_split[0].split)
+            for index, name in enumerate(names):
+                scores = [cells[contest.contest][index] for contest in same_split]
+                is_floor = index == len(names) - 1
+                rows.append(Row([_wrapped_cell(name, _NAME_CHARACTERS), *scores], panel, is_reference=is_floor))
+        results.append(Table(columns, rows))
+    return results
 
 
-def _heading(findings: Findings, target: list[Contest]) -> Cell:
-    metric = name_cell(tables.metric_title(target[0]), most=_HEADING_CHARACTERS + 2)
-    return Cell([*name_cell(_title(findings, target), most=_HEADING_CHARACTERS).lines, *metric.lines])
-
-
-def _title(findings: Findings, contests: list[Contest]) -> str:
-    """With the letter of the caption's note, where none of its contests is ranked."""
-    first = contests[0]
-    return f"{first.title} ({_sign(findings, first.unranked)})" if all(c.unranked for c in contests) else first.title
-
-
-def _sign(findings: Findings, doubt: str) -> str:
-    doubts = dict.fromkeys(contest.unranked for contest in findings.contests if contest.unranked)
-    return ascii_lowercase[list(doubts).index(doubt)]
-
-
-def _targets_down(findings: Findings, cells: list[list[Cell]]) -> list[Tabular]:
-    """A dataset with several targets has a panel of its own, so that its name is not in every row."""
-    targets, body = tables.by_target(findings), []
-    datasets = Counter(title.partition(", ")[0] for title in targets)
-    for split in tables.splits_of(findings):
-        for contest in (contest for contest in findings.contests if contest.split == split):
-            panel, title = wording.split_title(split), _title(findings, targets[contest.title])
+def _targets_down(findings: Findings, cells: list[list[Cell]]) -> Table:
+    """Return one table, in which a dataset with several targets has a panel, so that its name is not in every row."""
+    targets = tables.by_target(findings)
+    target_counts = Counter(title.partition(", ")[0] for title in targets)
+    rows = []
+    for split, contests in tables.by_split(findings.contests).items():
+        for contest in contests:
+            panel = wording.split_title(split)
+            title = _target_title(findings, targets[contest.title])
             dataset, _, target = title.partition(", ")
-            if target and datasets[dataset] > 2 and len(dataset) <= _NAME_CHARACTERS:
-                panel, title = f"{dataset}, {split}", target
-            name = name_cell(f"{title}: {tables.metric_title(contest)}", most=_TARGET_CHARACTERS)
-            body.append(Line(panel, [name, *cells[contest.contest]]))
-    names = [*tables.ordered_embedders(findings), "Floor"]
-    return tabulars([Cell(["Target"]), *(name_cell(name, most=_HEADING_CHARACTERS) for name in names)], body, WIDE_PT)
+            if target and target_counts[dataset] > 2 and len(dataset) <= _NAME_CHARACTERS:
+                panel = f"{dataset}, {split}"
+                title = target
+            name = _wrapped_cell(f"{title}: {tables.metric_title(contest)}", _TARGET_CHARACTERS)
+            rows.append(Row([name, *cells[contest.contest]], panel))
+
+    columns = [column("Target", "name")]
+    for embedder in [*tables.ordered_embedders(findings), "Floor"]:
+        columns.append(Column(_wrapped_cell(embedder, _HEADING_CHARACTERS)))
+    return Table(columns, rows)
+
+
+def _wrapped_cell(text: str, width: int) -> Cell:
+    return Cell.from_lines(wrap(text, width, printed_length))
+
+
+def _target_column(findings: Findings, contests: list[Contest]) -> Column:
+    title = wrap(_target_title(findings, contests), _HEADING_CHARACTERS, printed_length)
+    metric = wrap(tables.metric_title(contests[0]), _METRIC_CHARACTERS, printed_length)
+    return Column(Cell.from_lines(title + metric))
+
+
+def _target_title(findings: Findings, contests: list[Contest]) -> str:
+    """Return a target's title, with the letter of the caption's note where none of its contests is ranked."""
+    first = contests[0]
+    if _is_unranked(contests):
+        return f"{first.title} ({_note_letter(findings, first.unranked)})"
+    return first.title
+
+
+def _is_unranked(contests: list[Contest]) -> bool:
+    return all(contest.unranked for contest in contests)
+
+
+def _note_letter(findings: Findings, reason: str) -> str:
+    reasons = dict.fromkeys(contest.unranked for contest in findings.contests if contest.unranked)
+    return ascii_lowercase[list(reasons).index(reason)]
 
 
 def _caption(findings: Findings) -> str:
-    contests, embedders = findings.contests, tables.ordered_embedders(findings)
+    contests = findings.contests
     floors = wording.in_words(contest.floor_name.lower() for contest in contests)
-    targets = tables.by_target(findings).values()
-    doubts = dict.fromkeys(target[0].unranked for target in targets if all(contest.unranked for contest in target))
     sentences = [
         "Scores of the embedders.",
-        tex(f"{wording.probe_sentence(contests)} {wording.folds_sentence(findings, contests)}"),
+        tex(wording.probe_sentence(contests)),
+        tex(wording.folds_sentence(findings, contests)),
         r"\textbf{Bold}: the best embedder. \underline{Underlined}: not shown to be worse than it",
         r"(paired test at a false discovery rate of 5\% in each column). Arrows point to the better side.",
         tex(f"The floor is the strongest prediction that uses no embedding (here: {floors})."),
-        "A dash stands for a missing run." if len(findings.scores) < len(contests) * len(embedders) else "",
-        f"{NOTE}: {tex(wording.THIN_NOTE)}" if any(map(wording.is_thin, findings.scores)) else "",
-        *(tex(f"({_sign(findings, doubt)}) Not ranked. {doubt}") for doubt in doubts),
     ]
-    return " ".join(filter(None, sentences))
+    if tables.has_missing_scores(findings):
+        sentences.append("A dash stands for a missing run.")
+    if any(map(wording.is_thin, findings.scores)):
+        sentences.append(tex(f"{wording.THIN_SIGN}: {wording.THIN_NOTE}"))
+    unranked = [target for target in tables.by_target(findings).values() if _is_unranked(target)]
+    for reason in dict.fromkeys(target[0].unranked for target in unranked):
+        sentences.append(tex(f"({_note_letter(findings, reason)}) Not ranked. {reason}"))
+    return " ".join(sentences)

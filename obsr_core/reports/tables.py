@@ -1,4 +1,4 @@
-"""The findings as tables of text. The report, the command and the Leaderboard page show the same ones."""
+"""A benchmark's findings as frames of text. The report, the command and the Leaderboard page show the same ones."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,13 @@ from typing import TypeVar
 
 import pandas as pd
 
-from obsr_core.benchmarks.findings import Contest, Findings, Interval, Measured, Row, Verdict
+from obsr_core.benchmarks.findings import Contest, Findings, Gain, Interval, Measured, Rank, Row, Score, Verdict
+from obsr_core.reports import wording
+from obsr_core.reports.formats.table import Cell
 from obsr_core.scoring import names
 
-R = TypeVar("R", bound=Row)
+AnyRow = TypeVar("AnyRow", bound=Row)
+EmbedderRow = TypeVar("EmbedderRow", Score, Gain)
 FLOOR = "Strongest floor"
 MISSING = "–"
 MARKS = {"best": "*", "tied": "†"}
@@ -18,43 +21,75 @@ MARKS_KEY = "* best; † not shown to be worse than the best; – no run"
 OUTCOMES = {"better": "better", "worse": "worse", "unclear": "unclear", "same": "the same", "unknown": "no verdict"}
 
 
+def ranked(findings: Findings) -> list[Rank]:
+    """Return the rows of the ranking that have a rank, the best first."""
+    rows = [row for row in findings.ranking if row.rank]
+    return sorted(rows, key=lambda row: row.rank or 0)
+
+
 def ordered_embedders(findings: Findings) -> list[str]:
-    """By rank, and then as they were asked for."""
-    ranked = sorted((row for row in findings.ranking if row.rank), key=lambda row: row.rank or 0)
+    """Return the embedders by rank, and then as they were asked for."""
+    by_rank = [row.embedder for row in ranked(findings)]
     scored = [score.embedder for score in findings.scores]
-    return list(dict.fromkeys([*(row.embedder for row in ranked), *findings.embedders, *scored]))
+    return list(dict.fromkeys([*by_rank, *findings.embedders, *scored]))
 
 
-def by_contest(rows: Iterable[R]) -> dict[int, list[R]]:
+def embedders_in(findings: Findings, rows: Iterable[Measured | Gain]) -> list[str]:
+    """Return the embedders that have one of these rows, in their usual order."""
+    present = {row.embedder for row in rows}
+    return [name for name in ordered_embedders(findings) if name in present]
+
+
+def by_contest(rows: Iterable[AnyRow]) -> dict[int, list[AnyRow]]:
+    """Return the rows of each contest, under its index."""
     groups = defaultdict(list)
     for row in rows:
         groups[row.contest].append(row)
     return groups
 
 
+def by_contest_and_embedder(rows: Iterable[EmbedderRow]) -> dict[tuple[int, str], EmbedderRow]:
+    """Return each row under its contest's index and its embedder."""
+    return {(row.contest, row.embedder): row for row in rows}
+
+
 def by_target(findings: Findings) -> dict[str, list[Contest]]:
-    """Each target's contests, one a split."""
+    """Return each target's contests, one for each split, under its title."""
     groups = defaultdict(list)
     for contest in findings.contests:
         groups[contest.title].append(contest)
     return dict(groups)
 
 
-def splits_of(findings: Findings) -> list[str]:
-    return list(dict.fromkeys(contest.split for contest in findings.contests))
+def by_split(contests: Iterable[Contest]) -> dict[str, list[Contest]]:
+    """Return each split's contests."""
+    groups = defaultdict(list)
+    for contest in contests:
+        groups[contest.split].append(contest)
+    return dict(groups)
+
+
+def has_missing_scores(findings: Findings) -> bool:
+    """Return whether some embedder has no score in some contest."""
+    return len(findings.scores) < len(findings.contests) * len(ordered_embedders(findings))
 
 
 def unit_of(contest: Contest) -> str:
-    """Of its metric. Percentages carry their own sign."""
+    """Return the unit of the contest's metric. Percentages have none, since they carry their own sign."""
     if contest.metric.startswith(("haversine", "dtw")):
         return "m"
-    return contest.unit if contest.metric in ("rmse", "mae") else ""
+    if contest.metric in ("rmse", "mae"):
+        return contest.unit
+    return ""
 
 
 def metric_title(contest: Contest) -> str:
-    """With its unit, and an arrow that points to the better side."""
-    unit = f" ({unit_of(contest)})" if unit_of(contest) else ""
-    return f"{names.title(contest.metric)}{unit} {'↑' if names.higher_is_better(contest.metric) else '↓'}"
+    """Return the metric's title with its unit, and an arrow that points to the better side."""
+    title = names.title(contest.metric)
+    if unit_of(contest):
+        title += f" ({unit_of(contest)})"
+    arrow = "↑" if names.higher_is_better(contest.metric) else "↓"
+    return f"{title} {arrow}"
 
 
 class Numbers:
@@ -65,87 +100,124 @@ class Numbers:
         sizes = defaultdict(list)
         for score in findings.scores:
             if score.value:
-                sizes[self._contests[score.contest].title].append(abs(score.value))
-        self._like = {title: median(values) for title, values in sizes.items()}
+                target = self._contests[score.contest].title
+                sizes[target].append(abs(score.value))
+        self._typical_size = {target: median(values) for target, values in sizes.items()}
 
     def value(self, row: Row, value: float | None) -> str:
+        """Return a value of the row's metric, without its unit."""
         contest = self._contests[row.contest]
-        text = names.written(contest.metric, value, like=self._like.get(contest.title)).removesuffix(" m")
-        return text.replace("-", "−")
+        text = names.written(contest.metric, value, like=self._typical_size.get(contest.title))
+        return text.removesuffix(" m").replace("-", "−")
 
     def interval(self, row: Row, interval: Interval) -> str:
-        return f"{self.value(row, interval[0])} to {self.value(row, interval[1])}" if interval else "no interval"
+        if not interval:
+            return "no interval"
+        return f"{self.value(row, interval[0])} to {self.value(row, interval[1])}"
 
     def measured(self, row: Measured) -> str:
-        return self.value(row, row.value) + (f" [{self.interval(row, row.interval)}]" if row.interval else "")
+        """Return the row's value, with its interval in brackets."""
+        text = self.value(row, row.value)
+        if row.interval:
+            text += f" [{self.interval(row, row.interval)}]"
+        return text
 
     def difference(self, row: Verdict) -> str:
-        return ("+" if (row.difference or 0) > 0 else "") + self.value(row, row.difference)
+        """Return the difference with its sign."""
+        text = self.value(row, row.difference)
+        if row.difference is not None and row.difference > 0:
+            return f"+{text}"
+        return text
 
     def detectable(self, row: Verdict) -> str:
-        return self.value(row, row.detectable) if row.outcome == "unclear" and row.detectable is not None else ""
+        """Return the detectable difference where the verdict is unclear, and else nothing."""
+        if row.outcome == "unclear" and row.detectable is not None:
+            return self.value(row, row.detectable)
+        return ""
+
+
+def score_cell(numbers: Numbers, score: Score | None) -> Cell:
+    """Return a score with its mark, and with a footnote where its coverage is thin."""
+    if score is None:
+        return Cell(MISSING)
+    footnote = wording.THIN_SIGN if wording.is_thin(score) else ""
+    return Cell(numbers.value(score, score.value), mark=score.mark, footnote=footnote)
 
 
 def p_value(row: Verdict) -> str:
-    return "" if row.p_value is None else "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
+    if row.p_value is None:
+        return ""
+    if row.p_value < 0.001:
+        return "<0.001"
+    return f"{row.p_value:.3f}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def leaderboard_tables(findings: Findings, intervals: bool = False) -> dict[str, pd.DataFrame]:
-    """For each split, targets down and embedders across, with `MARKS`. The index holds each row's contest."""
-    numbers, scores, embedders = Numbers(findings), by_contest(findings.scores), ordered_embedders(findings)
-    rows: dict[str, dict[int, list[str]]] = defaultdict(dict)
-    for contest in findings.contests:
-        cells = {
-            score.embedder: (numbers.measured(score) if intervals else numbers.value(score, score.value))
-            + MARKS.get(score.mark, "")
-            for score in scores[contest.contest]
-        }
-        rows[contest.split][contest.contest] = [
-            contest.title,
-            metric_title(contest),
-            *(cells.get(embedder, MISSING) for embedder in embedders),
-            numbers.value(contest, contest.floor),
-        ]
-    columns = ["Target", "Metric", *embedders, FLOOR]
-    return {split: pd.DataFrame(list(some.values()), list(some), columns) for split, some in rows.items()}
+    """Return a frame for each split: targets down and embedders across, with `MARKS`.
+
+    The index holds each row's contest. With `intervals`, each score has its own in brackets.
+    """
+    numbers = Numbers(findings)
+    embedders = ordered_embedders(findings)
+    scores = by_contest_and_embedder(findings.scores)
+
+    def score_text(score: Score | None) -> str:
+        if score is None:
+            return MISSING
+        text = numbers.measured(score) if intervals else numbers.value(score, score.value)
+        return text + MARKS.get(score.mark, "")
+
+    frames = {}
+    for split, contests in by_split(findings.contests).items():
+        rows = []
+        for contest in contests:
+            texts = [score_text(scores.get((contest.contest, name))) for name in embedders]
+            rows.append([contest.title, metric_title(contest), *texts, numbers.value(contest, contest.floor)])
+        index = [contest.contest for contest in contests]
+        frames[split] = pd.DataFrame(rows, index=index, columns=["Target", "Metric", *embedders, FLOOR])
+    return frames
 
 
 def ranking_table(findings: Findings) -> pd.DataFrame:
-    rows = [
-        [
-            str(row.rank or MISSING),
-            row.embedder,
-            " to ".join(map(str, dict.fromkeys(row.rank_interval))) if row.rank_interval else MISSING,
-            MISSING if row.win_share is None else f"{row.win_share:.0%}",
-            str(row.contests),
-        ]
-        for row in findings.ranking
-    ]
+    """Return a row for each embedder, in the order of `findings.ranking`."""
+    rows = []
+    for row in findings.ranking:
+        distinct_ends = dict.fromkeys(row.rank_interval or [])
+        interval = " to ".join(map(str, distinct_ends)) or MISSING
+        win_share = MISSING if row.win_share is None else f"{row.win_share:.0%}"
+        rows.append([str(row.rank or MISSING), row.embedder, interval, win_share, str(row.contests)])
     return pd.DataFrame(rows, columns=["Rank", "Embedder", "Rank interval", "Win share", "Contests"])
 
 
 def gain_table(findings: Findings) -> pd.DataFrame:
+    """Return the verdict on each embedder's gain over position, in each contest."""
     return _verdict_table(findings, findings.gains, {"Embedder": "embedder"})
 
 
 def comparison_table(findings: Findings) -> pd.DataFrame:
+    """Return the verdict on each pair of embedders, in each contest."""
     return _verdict_table(findings, pairs(findings), {"First": "first", "Second": "second"})
 
 
 def pairs(findings: Findings) -> list[Verdict]:
-    """Each pair once, with the higher rank first."""
-    place = {embedder: place for place, embedder in enumerate(ordered_embedders(findings))}
-    kept = [row for row in findings.comparisons if place[row.first] < place[row.second]]
-    return sorted(kept, key=lambda row: (row.contest, place[row.first], place[row.second]))
+    """Return each pair's verdict once, with the higher rank first."""
+    order = {embedder: index for index, embedder in enumerate(ordered_embedders(findings))}
+    verdicts = [row for row in findings.comparisons if order[row.first] < order[row.second]]
+    return sorted(verdicts, key=lambda row: (row.contest, order[row.first], order[row.second]))
 
 
-def _verdict_table(findings: Findings, verdicts: Sequence[Verdict], who: dict[str, str]) -> pd.DataFrame:
+def _verdict_table(findings: Findings, verdicts: Sequence[Verdict], name_fields: dict[str, str]) -> pd.DataFrame:
+    """Return a row for each verdict. `name_fields` has a heading for each field that names an embedder."""
     numbers = Numbers(findings)
     rows = [
         [
             findings.contests[row.contest].title,
             row.split,
-            *(getattr(row, field) for field in who.values()),
+            *(getattr(row, field) for field in name_fields.values()),
             metric_title(findings.contests[row.contest]),
             numbers.difference(row),
             numbers.interval(row, row.interval),
@@ -155,26 +227,29 @@ def _verdict_table(findings: Findings, verdicts: Sequence[Verdict], who: dict[st
         ]
         for row in verdicts
     ]
-    columns = ["Target", "Split", *who, "Metric", "Difference", "95% interval", "Corrected p", "Verdict", "Detectable"]
-    return pd.DataFrame(rows, columns=columns)
+    results = ["Difference", "95% interval", "Corrected p", "Verdict", "Detectable"]
+    return pd.DataFrame(rows, columns=["Target", "Split", *name_fields, "Metric", *results])
 
 
 def curve_table(findings: Findings) -> pd.DataFrame:
-    """A column for each share of the labels."""
-    numbers, shares = Numbers(findings), sorted({point.train_fraction for point in findings.curve})
+    """Return the learning curves, with a column for each share of the labels."""
+    numbers = Numbers(findings)
+    shares = sorted({point.train_fraction for point in findings.curve})
     rows = []
-    for place, points in by_contest(findings.curve).items():
-        contest = findings.contests[place]
-        cells = {(point.embedder, point.train_fraction): numbers.measured(point) for point in points}
-        cells |= {(FLOOR, point.train_fraction): numbers.value(point, point.floor) for point in points}
-        met = {name for name, _ in cells}
-        for name in (name for name in [*ordered_embedders(findings), FLOOR] if name in met):
-            values = (cells.get((name, share), MISSING) for share in shares)
+    for index, points in by_contest(findings.curve).items():
+        contest = findings.contests[index]
+        texts = {}
+        for point in points:
+            texts[point.embedder, point.train_fraction] = numbers.measured(point)
+            texts[FLOOR, point.train_fraction] = numbers.value(point, point.floor)
+        for name in [*embedders_in(findings, points), FLOOR]:
+            values = [texts.get((name, share), MISSING) for share in shares]
             rows.append([contest.title, contest.split, name, metric_title(contest), *values])
     return pd.DataFrame(rows, columns=["Target", "Split", "Embedder", "Metric", *map(percent, shares)])
 
 
 def transfer_table(findings: Findings) -> pd.DataFrame:
+    """Return the scores of probes that learnt from another dataset's labels."""
     numbers = Numbers(findings)
     rows = [
         [
@@ -191,7 +266,3 @@ def transfer_table(findings: Findings) -> pd.DataFrame:
     ]
     columns = ["Target", "Split", "Embedder", "Trained on", "Metric", "Score", FLOOR, "With its own labels"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:g}%"

@@ -3,13 +3,22 @@
 import re
 from collections.abc import Callable
 
+# A word ends at a space, or after the signs that join names.
+_WORD = re.compile(r"[^\s_+/=]*[_+/=]+ ?|[^\s_+/=]+ ?")
 
-def wrapped(text: str, most: int, length: Callable[[str], int] = len) -> list[str]:
-    """Lines end at spaces, or after the signs that join names, and within a word only where it is too long."""
+
+def wrap(text: str, width: int, length: Callable[[str], int] = len) -> list[str]:
+    """Return the text in lines whose `length` is at most `width`. A word is broken only where it is too long.
+
+    >>> wrap("hex2vec+location", 10)
+    ['hex2vec+', 'location']
+    """
     lines = [""]
-    for word in re.findall(r"[^\s_+/=]*[_+/=]+ ?|[^\s_+/=]+ ?", " ".join(text.split())):
-        for piece in word if length(word.rstrip()) > most else [word]:
-            if lines[-1] and length((lines[-1] + piece).rstrip()) > most:
+    for word in _WORD.findall(" ".join(text.split())):
+        is_too_long = length(word.rstrip()) > width
+        pieces = list(word) if is_too_long else [word]
+        for piece in pieces:
+            if lines[-1] and length((lines[-1] + piece).rstrip()) > width:
                 lines.append("")
             lines[-1] += piece
     return [line.strip() for line in lines]

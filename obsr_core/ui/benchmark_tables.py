@@ -9,8 +9,9 @@ import pandas as pd
 
 from obsr_core.benchmarks.findings import Contest, Findings, Gain, Score
 from obsr_core.reports import tables, wording
+from obsr_core.reports.formats.html import to_html
+from obsr_core.reports.formats.table import Cell, Row, Span, Table, column
 from obsr_core.tasks.registry import TASKS
-from obsr_core.viz.colours import escape_html
 
 STYLE = """<style>
 .obsr-board { overflow-x: auto; font-size: 0.93rem; font-variant-numeric: tabular-nums; }
@@ -18,9 +19,9 @@ STYLE = """<style>
 .obsr-board :is(td, th) { padding: 0.25rem 0.5rem; border-bottom: 1px solid #8490a030; text-align: right; }
 .obsr-board td { white-space: nowrap; vertical-align: top; line-height: 1.35; }
 .obsr-board th { vertical-align: top; font-weight: 400; overflow-wrap: break-word; }
-.obsr-board .text { text-align: left; white-space: normal; }
+.obsr-board :is(.name, .text) { text-align: left; white-space: normal; }
 .obsr-board thead th { font-weight: 600; background: #8490a01c; }
-.obsr-board .split th { font-weight: 600; padding-top: 0.6rem; }
+.obsr-board .panel th { font-weight: 600; padding-top: 0.6rem; }
 .obsr-board small { opacity: 0.72; font-size: 0.85em; font-weight: 400; white-space: nowrap; }
 .obsr-board td small { display: block; }
 .obsr-board a { color: light-dark(#0b6aa8, #6cb8ec); text-decoration: none; display: block; }
@@ -35,74 +36,76 @@ _REM_A_COLUMN = 19
 _AGAINST_FLOOR = {"better": "✓", "worse": "✗"}
 
 
-def _table(head: str, body: str) -> str:
-    """With few columns it stays narrow, so that a figure is near its row's name."""
-    width = f"max-width: {_REM_A_COLUMN * head.count('</th>')}rem"
-    return f'<div class="obsr-board" style="{width}"><table><thead><tr>{head}</tr></thead>{body}</table></div>'
+def _board(table: Table) -> str:
+    """Return the table's HTML. With few columns it stays narrow, so that a figure is near its row's name."""
+    width_rem = _REM_A_COLUMN * len(table.columns)
+    return f'<div class="obsr-board" style="max-width: {width_rem}rem">{to_html(table)}</div>'
 
 
-def _by_split(contests: Sequence[Contest], columns: Sequence[str], cells: Callable[[Contest], str]) -> str:
+def _by_split(contests: Sequence[Contest], headings: Sequence[str], cells: Callable[[Contest], list[Cell]]) -> Table:
+    """Return a row for each contest, with a panel for each split."""
     rows = []
-    for split in dict.fromkeys(contest.split for contest in contests):
-        title = escape_html(wording.split_title(split))
-        rows.append(f'<tr class="split"><th class="text" colspan="{len(columns) + 1}">{title}</th></tr>')
-        for contest in (contest for contest in contests if contest.split == split):
-            about = tables.metric_title(contest) + (" · not ranked" if contest.unranked else "")
-            name = f"{escape_html(contest.title)} <small>{escape_html(about)}</small>"
-            hint = escape_html(f"{contest.measures}. {contest.items:,} scored by {contest.model}. {contest.unranked}")
-            rows.append(f'<tr><th class="text" title="{hint}">{name}</th>{cells(contest)}</tr>')
-    head = '<th class="text">Target</th>' + "".join(f"<th>{escape_html(name)}</th>" for name in columns)
-    return _table(head, "".join(rows))
+    for split, members in tables.by_split(contests).items():
+        for contest in members:
+            note = tables.metric_title(contest)
+            if contest.unranked:
+                note += " · not ranked"
+            tooltip = f"{contest.measures}. {contest.items:,} scored by {contest.model}. {contest.unranked}"
+            name = Cell(contest.title, notes=[note], tooltip=tooltip)
+            rows.append(Row([name, *cells(contest)], wording.split_title(split)))
+    return Table([column("Target", "name"), *map(column, headings)], rows)
 
 
 def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -> str:
     """Links take the `carried` URL parameters along. While scores are `awaited`, an empty place is no gap yet."""
-    numbers, embedders = tables.Numbers(findings), tables.ordered_embedders(findings)
-    scores = {(score.contest, score.embedder): score for score in findings.scores}
+    numbers = tables.Numbers(findings)
+    embedders = tables.ordered_embedders(findings)
+    scores = tables.by_contest_and_embedder(findings.scores)
 
-    def cell(contest: Contest, score: Score | None) -> str:
+    def cell(contest: Contest, score: Score | None) -> Cell:
         if score is None:
-            return f"<td>{'…' if awaited else tables.MISSING}</td>"
+            return Cell("…" if awaited else tables.MISSING)
         page = "trajectories" if TASKS[contest.task].has_trips else "predictions"
         # Whole, since a page that has to complete its link puts a step in the way of the Back button.
         place = {"dataset": contest.dataset, "resolution": contest.resolution}
-        url = escape_html(f"{page}?{urlencode({'run': score.run, **place, **carried})}")
-        sign = _AGAINST_FLOOR.get(score.against_floor)
-        mark = f'<span class="{score.against_floor}">{sign}</span> ' if sign else ""
+        url = f"{page}?{urlencode({'run': score.run, **place, **carried})}"
+        spans = [Span(numbers.value(score, score.value))]
+        if score.against_floor in _AGAINST_FLOOR:
+            spans = [Span(_AGAINST_FLOOR[score.against_floor], score.against_floor), Span(" "), *spans]
         notes = [numbers.interval(score, score.interval)]
         if score.coverage < 0.995:
             notes.append("covers under 1%" if score.coverage < 0.01 else f"covers {score.coverage:.0%}")
-        link = f'<a href="{url}">{mark}{numbers.value(score, score.value)}</a>'
-        return f'<td class="{escape_html(score.mark)}">{link}{"".join(f"<small>{note}</small>" for note in notes)}</td>'
+        return Cell(spans, notes=notes, mark=score.mark, link=url)
 
-    def cells(contest: Contest) -> str:
-        floor = f"<td>{numbers.value(contest, contest.floor)}<small>{escape_html(contest.floor_name)}</small></td>"
-        return "".join(cell(contest, scores.get((contest.contest, name))) for name in embedders) + floor
+    def cells(contest: Contest) -> list[Cell]:
+        floor = Cell(numbers.value(contest, contest.floor), notes=[contest.floor_name])
+        return [*(cell(contest, scores.get((contest.contest, name))) for name in embedders), floor]
 
-    return _by_split(findings.contests, [*embedders, tables.FLOOR], cells)
+    return _board(_by_split(findings.contests, [*embedders, tables.FLOOR], cells))
 
 
 def gains_html(findings: Findings) -> str:
-    numbers, gains = tables.Numbers(findings), {(gain.contest, gain.embedder): gain for gain in findings.gains}
-    embedders = [name for name in tables.ordered_embedders(findings) if any(name == own for _, own in gains)]
+    numbers = tables.Numbers(findings)
+    embedders = tables.embedders_in(findings, findings.gains)
+    gains = tables.by_contest_and_embedder(findings.gains)
 
-    def cell(gain: Gain | None) -> str:
+    def cell(gain: Gain | None) -> Cell:
         if gain is None:
-            return f"<td>{tables.MISSING}</td>"
-        verdict = f'<span class="{escape_html(gain.outcome)}">{tables.OUTCOMES[gain.outcome]}:</span>'
-        size = f" · detectable: {text}" if (text := numbers.detectable(gain)) else ""
-        interval = numbers.interval(gain, gain.interval)
-        return f"<td>{verdict} {numbers.difference(gain)}<small>{interval}{size}</small></td>"
+            return Cell(tables.MISSING)
+        verdict = Span(f"{tables.OUTCOMES[gain.outcome]}:", gain.outcome)
+        note = numbers.interval(gain, gain.interval)
+        if numbers.detectable(gain):
+            note += f" · detectable: {numbers.detectable(gain)}"
+        return Cell([verdict, Span(f" {numbers.difference(gain)}")], notes=[note])
 
-    contests = [contest for contest in findings.contests if any(contest.contest == place for place, _ in gains)]
-    return _by_split(contests, embedders, lambda row: "".join(cell(gains.get((row.contest, n))) for n in embedders))
+    def cells(contest: Contest) -> list[Cell]:
+        return [cell(gains.get((contest.contest, name))) for name in embedders]
+
+    with_gains = tables.by_contest(findings.gains)
+    contests = [contest for contest in findings.contests if contest.contest in with_gains]
+    return _board(_by_split(contests, embedders, cells))
 
 
 def frame_html(frame: pd.DataFrame, texts: int) -> str:
     """The first `texts` columns are words, and the others numbers."""
-
-    def row(tag: str, values: Sequence[object]) -> str:
-        kinds = ["text" if place < texts else "" for place in range(len(values))]
-        return "".join(f'<{tag} class="{k}">{escape_html(v)}</{tag}>' for k, v in zip(kinds, values, strict=True))
-
-    return _table(row("th", list(frame.columns)), "".join(f"<tr>{row('td', each)}</tr>" for each in frame.values))
+    return _board(Table.from_frame(frame, text_columns=texts))

@@ -1,27 +1,16 @@
-"""Leaderboard tables for people to read, on screen and in papers."""
+"""Stored runs and their standings in words, for people to read."""
 
 import re
-from collections.abc import Iterable
 
 import pandas as pd
 
-from obsr_core.errors import ObsrError
 from obsr_core.models.registry import models_for
 from obsr_core.results import titles
 from obsr_core.results.titles import departures
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
-from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.tasks.base import Predicts
 from obsr_core.tasks.registry import TASKS
-from obsr_core.viz.colours import escape_html
-
-_LATEX = {
-    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "²": r"$^2$", "†": r"\dag{}",
-    "·": r"$\cdot$", "[": "{[}",
-}  # fmt: skip
 
 
 def escape_markdown(text: object) -> str:
@@ -122,68 +111,3 @@ def city_table(run: Run) -> pd.DataFrame:
         {"City": city} | {names.title(metric): names.written(metric, value) for metric, value in metrics.items()}
         for city, metrics in run.by_city.items()
     )
-
-
-def paper_table_html(table: pd.DataFrame) -> str:
-    """A block for each resolution, since twelve columns do not fit a screen. Published figures stand under ours."""
-    blocks = []
-    for resolution in sorted(table.columns.unique("resolution")):
-        part = table.xs(resolution, axis=1, level="resolution")
-        embedders = part.columns.unique("embedder")
-        rows = ["".join(f"<th>{escape_html(name)}</th>" for name in [f"Resolution {resolution}", *embedders])]
-        for metric, row in part[(part != "").any(axis=1)].iterrows():
-            cells = (_sourced(row.xs(embedder, level="embedder")) for embedder in embedders)
-            rows.append("".join(f"<td>{cell}</td>" for cell in [escape_html(metric), *cells]))
-        blocks.append(f'<table class="obsr-table"><tr>{"</tr><tr>".join(rows)}</tr></table>')
-    return "".join(blocks)
-
-
-def _sourced(figures: pd.Series) -> str:
-    lines = (f"<i>published {text}</i>" if source == "published" else text for source, text in figures.items() if text)
-    return "<br>".join(lines)
-
-
-def flat_paper_table(table: pd.DataFrame) -> pd.DataFrame:
-    names = [f"{embedder}, res. {resolution} ({source})" for source, resolution, embedder in table.columns]
-    return table.set_axis(names, axis=1).reset_index()
-
-
-def to_markdown(table: pd.DataFrame) -> str:
-    def line(cells: Iterable[object]) -> str:
-        texts = (re.sub(r"([\\|*`<>\[\]&$~]|\b_|_\b)", r"\\\1", " ".join(str(cell).split())) for cell in cells)
-        return f"| {' | '.join(texts)} |\n"
-
-    return (
-        line(table.columns) + "|" + "---|" * table.shape[1] + "\n" + "".join(map(line, table.itertuples(index=False)))
-    )
-
-
-def to_latex(table: pd.DataFrame) -> str:
-    """For the booktabs package."""
-    head, *body = (
-        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in [table.columns, *table.to_numpy()]
-    )
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}",
-            r"\toprule",
-            head,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-            "",
-        ]
-    )
-
-
-def export_table(table: pd.DataFrame, suffix: str) -> bytes:
-    if suffix not in (".csv", ".md", ".tex"):
-        raise ObsrError("The file's name should end in .csv, .md or .tex.")
-    return to_csv(table) if suffix == ".csv" else (to_markdown if suffix == ".md" else to_latex)(table).encode()
-
-
-def export_standings(standings: pd.DataFrame, suffix: str) -> bytes:
-    """CSV keeps the numbers as numbers."""
-    return export_table(standings if suffix == ".csv" else readable_standings(standings), suffix)

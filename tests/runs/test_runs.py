@@ -100,7 +100,8 @@ def test_embedders_are_ranked_only_on_splits_that_they_share(town):
 def test_the_papers_table_keeps_published_figures_apart():
     frame = obsr.sweep(["king_county"], models=["neighbours"], resolutions=[8], seeds=[0, 1])
     table = paper_tables.paper_table(store.list_runs()[0], "king_county", "hpp")
-    assert table["measured", 8, "No embedding"]["RMSE"] == f"{frame['rmse'].mean():,.0f} ± {frame['rmse'].std():,.0f}"
+    entry = table["measured", 8, "No embedding"]["RMSE"]
+    assert entry.text == f"{frame['rmse'].mean():,.0f} ± {frame['rmse'].std():,.0f}"
     assert table["published"].shape[1] == 12
 
 

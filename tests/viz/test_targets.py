@@ -9,10 +9,11 @@ import pytest
 
 import obsr_core as obsr
 from obsr_core.grid.cells import latlon_to_cells
+from obsr_core.reports.leaderboard import flat_paper_table
 from obsr_core.results.paper_tables import paper_table
 from obsr_core.runs.store import open_run
 from obsr_core.storage import limits
-from obsr_core.viz import boards, cell_maps, cell_values, class_charts, colours, exports
+from obsr_core.viz import cell_maps, cell_values, class_charts, colours, exports
 from obsr_core.viz.cell_values import CellValues, Outlines
 from tests.ui import made_up
 
@@ -53,5 +54,5 @@ def test_shares_are_of_each_side_with_the_commonest_class_first():
 
 def test_an_exported_table_says_how_its_runs_differ_from_the_papers():
     run = open_run(obsr.run("king_county", model="mean", resolution=7, folds=2)["id"])
-    columns = boards.flat_paper_table(paper_table([run], "king_county", "hpp")).columns[1:]
-    assert {column.partition(" (")[2] for column in columns} == {"measured, 2 folds)"}
+    columns = flat_paper_table(paper_table([run], "king_county", "hpp")).columns[1:]
+    assert {column.heading.text.partition(" (")[2] for column in columns} == {"measured, 2 folds)"}

@@ -14,9 +14,10 @@ import streamlit as st
 from obsr_core.crossview import evaluations, results, sets
 from obsr_core.crossview.evaluations import FAILURE_MODES, Evaluation
 from obsr_core.crossview.questions import Question
+from obsr_core.reports.formats.table import Table
 from obsr_core.ui import address, widgets
 from obsr_core.ui.citycube import asking
-from obsr_core.ui.view import is_local
+from obsr_core.ui.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.charts import figure, plain, with_diagonal
 from obsr_core.viz.colours import BLUE, GREY, SERIES, css
@@ -70,7 +71,7 @@ def accuracies(stored: sets.QuestionSet) -> None:
     _failures(found, stored.accepted(side))
     if summaries := list(filter(None, (results.summary(evaluation, stored.accepted(side)) for evaluation in found))):
         st.subheader("Measured here" + " on generated questions" * stored.generated, anchor=False)
-        st.dataframe(table := results.overview(summaries), hide_index=True)
+        st.dataframe(results.overview(summaries), hide_index=True)
         st.caption(
             "An unread reply names no single option, and is wrong. "
             "Circular counts a question only if every rotation of its options is right."
@@ -78,7 +79,9 @@ def accuracies(stored: sets.QuestionSet) -> None:
         widgets.chart(_accuracy_chart(sorted(summaries, key=lambda s: -s["accuracy"]), f"by_{by}"), "accuracy")
         if len(summaries) > len(SERIES):
             st.caption(f"The chart shows the best {len(SERIES)} of {len(summaries)}.")
-        table = table.assign(Set=stored.name + " (generated questions)" * stored.generated)
+        set_title = stored.name + " (generated questions)" * stored.generated
+        numbers = results.overview_numbers(summaries).assign(Set=set_title)
+        table = Table.from_frame(results.overview(summaries).assign(Set=set_title), data=numbers)
         widgets.table_downloads(table, f"{stored.name}_results")
         widgets.command(f"obsr crossview results {stored.name} --side {side}")
     st.subheader("Published in the CityCube paper", anchor=False)
@@ -150,7 +153,7 @@ def mistakes(stored: sets.QuestionSet) -> None:
             FAILURE_MODES,
             default=tags.get(question.key),
             key=key,
-            disabled=not is_local(),
+            disabled=not is_owner(),
             on_change=lambda: evaluation.tag(question, st.session_state[key]),
         )
         st.caption("Tagged so far: " + (", ".join(f"{mode} {count}" for mode, count in counts.most_common()) or "none"))
