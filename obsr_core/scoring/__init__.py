@@ -1,1 +1,1 @@
-"""Internal: metrics, intervals, split audits and published figures."""
+"""Internal: metrics, intervals, paired comparisons and published figures."""

@@ -5,11 +5,14 @@ from math import sqrt
 
 import numpy as np
 
+# With fewer, there is no interval and no verdict.
 FEWEST_GROUPS = 10
 
 
 @dataclass(frozen=True)
 class Groups:
+    """The test items in groups that are independent of each other: spatial blocks, or trips."""
+
     # A number for each test item, equal for items that err alike.
     keys: np.ndarray
     # Whether each item also trained the models that predicted the others, as with folds.
@@ -19,10 +22,12 @@ class Groups:
 
     @property
     def widening(self) -> float:
-        """How much more a difference between two models varies than its groups show, as a ratio of deviations."""
+        """The factor by which a difference between two models varies more than its groups show, in deviations."""
         if self.caveat:
             # Parts of one block err alike.
             return sqrt(3)
-        # With folds, two items meet twice, as each trains the other's model. One split has the luck of training,
-        # which Nadeau and Bengio put at the ratio of test to training items.
-        return sqrt(2 if self.folded else 1.25)
+        if self.folded:
+            # Two items meet twice, as each trains the other's model.
+            return sqrt(2)
+        # One split has the luck of training, which Nadeau and Bengio put at the ratio of test to training items.
+        return sqrt(1.25)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,10 +14,11 @@ from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.sphere import haversine_m
 from obsr_core.scoring.forecasts import Futures
 
+# The numbers of steps after which a predicted path is scored.
 HORIZONS = (1, 3, 5, 7, 10)
 _CHUNK_TRIPS = 20_000
 # Keeps the log loss of a move that was ruled out finite.
-_LEAST_CHANCE = 1e-6
+_LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Terms:
     """A column for each quantity whose mean some metric needs, and a row for each test item."""
 
     columns: dict[str, np.ndarray]
+    # The metrics that these items leave undefined, each with the reason.
     undefined: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -31,43 +34,74 @@ class Terms:
 
     @classmethod
     def mean_of(cls, replicates: Sequence[Terms]) -> Terms:
-        """For the same items. A class that one of them never meets counts as zeros there."""
+        """Return the mean terms of several predictions for the same items.
+
+        A class that one of them never meets counts as zeros there.
+        """
         names = dict.fromkeys(name for terms in replicates for name in terms.columns)
         zeros = np.zeros(len(replicates[0]))
-        columns = {name: np.mean([terms.columns.get(name, zeros) for terms in replicates], axis=0) for name in names}
+        columns = {}
+        for name in names:
+            columns[name] = np.mean([terms.columns.get(name, zeros) for terms in replicates], axis=0)
         return cls(columns, replicates[0].undefined)
 
     def metrics(self) -> dict[str, float | None]:
-        found = from_means({name: np.asarray(column.mean()) for name, column in self.columns.items()})
-        return {name: None if name in self.undefined else float(value) for name, value in found.items()}
+        """Return each metric over all items, or None where it is undefined."""
+        means = {name: np.asarray(column.mean()) for name, column in self.columns.items()}
+        scores = from_means(means)
+        return {name: None if name in self.undefined else float(score) for name, score in scores.items()}
 
 
 def from_means(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return each metric from the means of the terms. A mean may be an array, with a value for each resample."""
     if "right" in means:
-        classes = [name.removeprefix("met ") for name in means if name.startswith("met ")]
-        hits, met = (np.array([means[f"{term} {name}"] for name in classes]) for term in ("hit", "met"))
-        # Leaving a group out of a sum can leave rounding where a class has gone.
-        present = met > 1e-12
-        macro_f1 = (2 * hits / np.where(present, met, np.inf)).sum(axis=0) / present.sum(axis=0)
-        return {"macro_f1": macro_f1, "accuracy": means["right"]}
-    if "squared" not in means:
-        return means
+        return _class_metrics(means)
+    if "squared" in means:
+        return _regression_metrics(means)
+    # Every metric of paths is a plain mean.
+    return means
+
+
+def _class_metrics(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    classes = [name.removeprefix("met ") for name in means if name.startswith("met ")]
+    true_positives = np.array([means[f"hit {name}"] for name in classes])
+    occurrences = np.array([means[f"met {name}"] for name in classes])
+    # Leaving a group out of a sum can leave rounding where a class has gone.
+    is_present = occurrences > 1e-12
+    f1 = 2 * true_positives / np.where(is_present, occurrences, np.inf)
+    return {"macro_f1": f1.sum(axis=0) / is_present.sum(axis=0), "accuracy": means["right"]}
+
+
+def _regression_metrics(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    mse = means["squared"]
     with np.errstate(divide="ignore", invalid="ignore"):
-        r2 = 1 - means["squared"] / (means["spread"] - means["centred"] ** 2)
-    percentages: dict[str, np.ndarray] = {name: means[name] for name in ("mape", "smape") if name in means}
-    return {
-        "mse": means["squared"],
-        "rmse": np.sqrt(means["squared"]),
-        "mae": means["absolute"],
-        "r2": r2,
-        **percentages,
-    }
+        label_variance = means["spread"] - means["centred"] ** 2
+        r2 = 1 - mse / label_variance
+    scores = {"mse": mse, "rmse": np.sqrt(mse), "mae": means["absolute"], "r2": r2}
+    for name in ("mape", "smape"):
+        if name in means:
+            scores[name] = means[name]
+    return scores
 
 
 def regression_terms(truth: np.ndarray, prediction: np.ndarray, percentages: bool = True) -> Terms:
-    error, centred = np.abs(prediction - truth), truth - truth.mean()
+    """Return the terms of MSE, RMSE, MAE and R².
+
+    Args:
+        truth: The label of each test item.
+        prediction: The predicted value of each.
+        percentages: Whether to add the terms of MAPE and sMAPE.
+
+    >>> scores = regression_terms(np.array([10.0, 20.0]), np.array([11.0, 17.0])).metrics()
+    >>> scores["mae"], scores["mape"]
+    (2.0, 12.5)
+    """
+    error = np.abs(prediction - truth)
+    centred = truth - truth.mean()
     columns = {"squared": error**2, "absolute": error, "centred": centred, "spread": centred**2}
-    undefined = {"r2": "Every test label is the same."} if np.ptp(truth) == 0 else {}
+    undefined = {}
+    if np.ptp(truth) == 0:
+        undefined["r2"] = "Every test label is the same."
     if percentages:
         total = np.abs(prediction) + np.abs(truth)
         columns["mape"] = 100 * error / np.where(truth == 0, 1, np.abs(truth))
@@ -78,21 +112,39 @@ def regression_terms(truth: np.ndarray, prediction: np.ndarray, percentages: boo
 
 
 def class_terms(truth: np.ndarray, prediction: np.ndarray) -> Terms:
-    """Macro-F1 averages over the classes that are true or predicted anywhere, as scikit-learn's does."""
+    """Return the terms of accuracy and macro-F1.
+
+    Macro-F1 averages over the classes that are true or predicted anywhere, as scikit-learn's does.
+
+    Args:
+        truth: The class of each test item.
+        prediction: The predicted class of each.
+
+    >>> class_terms(np.array(["park", "shop"]), np.array(["park", "park"])).metrics()["accuracy"]
+    0.5
+    """
     classes, codes = np.unique(np.concatenate([truth, prediction]).astype(str), return_inverse=True)
-    true, predicted = codes.reshape(2, -1)
-    columns = {"right": (true == predicted).astype(float)}
+    true_codes, predicted_codes = codes.reshape(2, -1)
+    columns = {"right": (true_codes == predicted_codes).astype(float)}
     for code, name in enumerate(classes):
-        columns[f"hit {name}"] = ((true == code) & (predicted == code)).astype(np.int8)
-        columns[f"met {name}"] = (true == code).astype(np.int8) + (predicted == code)
+        is_true = true_codes == code
+        is_predicted = predicted_codes == code
+        # A class's F1 is twice the mean of the first, over the mean of the second.
+        columns[f"hit {name}"] = (is_true & is_predicted).astype(np.int8)
+        columns[f"met {name}"] = is_true.astype(np.int8) + is_predicted
     return Terms(columns)
 
 
 def check_whole(truth: Ragged, prediction: Ragged, horizon: int = HORIZONS[-1]) -> None:
-    """Scoring only the steps that were submitted would reward stopping early."""
-    if short := int((prediction.lengths < np.minimum(truth.lengths, horizon)).sum()):
+    """Raise an ObsrError if a predicted path ends before both its trip and the horizon.
+
+    Scoring only the steps that were submitted would reward stopping early.
+    """
+    needed_steps = np.minimum(truth.lengths, horizon)
+    short_count = int((prediction.lengths < needed_steps).sum())
+    if short_count:
         raise ObsrError(
-            f"Steps are missing from {short:,} predictions. Each needs as many cells as its trip has left, "
+            f"Steps are missing from {short_count:,} predictions. Each needs as many cells as its trip has left, "
             f"up to {horizon}."
         )
 
@@ -100,52 +152,96 @@ def check_whole(truth: Ragged, prediction: Ragged, horizon: int = HORIZONS[-1]) 
 def forecast_terms(
     truth: Ragged, prediction: Ragged, futures: Futures | None, chances: np.ndarray, true_moves: np.ndarray
 ) -> Terms:
-    """`chances` are those of each trip's six first moves."""
+    """Return the terms of `sequence_terms`, of the best of several futures, and of the first move.
+
+    Args:
+        truth: The true next cells of each trip.
+        prediction: The predicted cells of each.
+        futures: Several paths for each trip. Without them, its prediction is its only one.
+        chances: The probabilities of each trip's six first moves, or NaN where the model gives none.
+        true_moves: The index of each trip's true first move among the six.
+    """
     columns = sequence_terms(truth, prediction).columns
-    distances = columns
     if futures:
-        distances = sequence_terms(truth.between(0, HORIZONS[-1]).take(futures.chances.owners), futures.paths).columns
-    starts = futures.chances.offsets[:-1] if futures else np.arange(len(truth))
-    columns |= {f"min_haversine@{k}": np.minimum.reduceat(distances[f"haversine@{k}"], starts) for k in HORIZONS}
-    known, chances = np.isfinite(chances).all(), np.nan_to_num(chances, nan=1 / chances.shape[1])
-    true = chances[np.arange(len(chances)), true_moves, None]
+        truth_of_future = truth.between(0, HORIZONS[-1]).take(futures.chances.owners)
+        future_columns = sequence_terms(truth_of_future, futures.paths).columns
+        first_future = futures.chances.offsets[:-1]
+    else:
+        future_columns = columns
+        first_future = np.arange(len(truth))
+    for k in HORIZONS:
+        columns[f"min_haversine@{k}"] = np.minimum.reduceat(future_columns[f"haversine@{k}"], first_future)
+
+    first_move = _first_move_columns(chances, true_moves)
+    undefined = {}
+    if not np.isfinite(chances).all():
+        undefined = dict.fromkeys(first_move, "These predictions have no probabilities.")
+    return Terms(columns | first_move, undefined)
+
+
+def _first_move_columns(probabilities: np.ndarray, true_moves: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the terms of top-2 and top-3 accuracy, and of the log loss."""
+    trip_count, move_count = probabilities.shape
+    probabilities = np.nan_to_num(probabilities, nan=1 / move_count)
+    of_true_move = probabilities[np.arange(trip_count), true_moves]
+    likelier = (probabilities > of_true_move[:, None]).sum(axis=1)
+    tied = (probabilities == of_true_move[:, None]).sum(axis=1)
     # Moves that are equally likely share the places that are left.
-    ahead, tied = (chances > true).sum(axis=1), (chances == true).sum(axis=1)
-    first = {f"top{k}": ((k - ahead) / tied).clip(0, 1) for k in (2, 3)}
-    first["log_loss"] = -np.log(true[:, 0].astype(float).clip(_LEAST_CHANCE))
-    return Terms(columns | first, {} if known else dict.fromkeys(first, "These predictions have no probabilities."))
+    columns = {f"top{k}": ((k - likelier) / tied).clip(0, 1) for k in (2, 3)}
+    columns["log_loss"] = -np.log(of_true_move.astype(float).clip(_LEAST_PROBABILITY))
+    return columns
 
 
 def sequence_terms(truth: Ragged, prediction: Ragged, horizons: tuple[int, ...] = HORIZONS) -> Terms:
-    """Each metric covers a trip's first k true steps, or all of them where it has fewer."""
-    steps = np.minimum(truth.lengths, max(horizons))
+    """Return each trip's accuracy, mean distance and DTW distance, at each horizon.
+
+    Args:
+        truth: The true next cells of each trip.
+        prediction: The predicted cells of each.
+        horizons: Each k scores a trip's first k true steps, or all of them where it has fewer.
+    """
     check_whole(truth, prediction, max(horizons))
+    scored_steps = np.minimum(truth.lengths, max(horizons))
     columns = {f"{name}@{k}": np.empty(len(truth)) for name in ("accuracy", "haversine", "dtw") for k in horizons}
     # Trips of one length are scored together, so nothing is padded.
-    for length in np.unique(steps).tolist():
-        same = np.flatnonzero(steps == length)
-        for rows in np.array_split(same, -(-len(same) // _CHUNK_TRIPS)):
-            true, predicted = (
-                paths.values[paths.offsets[rows, None] + np.arange(length)] for paths in (truth, prediction)
-            )
-            for name, running in _running_scores(true, predicted).items():
+    for length in np.unique(scored_steps).tolist():
+        same_length = np.flatnonzero(scored_steps == length)
+        chunk_count = math.ceil(len(same_length) / _CHUNK_TRIPS)
+        for trips in np.array_split(same_length, chunk_count):
+            scores = _cumulative_scores(_first_cells(truth, trips, length), _first_cells(prediction, trips, length))
+            for name, by_step in scores.items():
                 for k in horizons:
-                    columns[f"{name}@{k}"][rows] = running[min(k, length) - 1]
+                    columns[f"{name}@{k}"][trips] = by_step[min(k, length) - 1]
     return Terms(columns)
 
 
-def _running_scores(true: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """Row i holds each trip's score over its first i + 1 steps."""
-    (true_lat, lat), (true_lon, lon) = cells_to_latlon(np.stack([true.T, predicted.T]))
-    metres = haversine_m(true_lat[:, None], true_lon[:, None], lat[None], lon[None])
-    length = len(metres)
-    warped = np.full((length + 1, length + 1, len(true)), np.inf)
-    warped[0, 0] = 0
-    for i, j in np.ndindex(length, length):
-        warped[i + 1, j + 1] = metres[i, j] + np.minimum(warped[i, j], np.minimum(warped[i, j + 1], warped[i + 1, j]))
-    steps = np.arange(length)
+def _first_cells(paths: Ragged, trips: np.ndarray, length: int) -> np.ndarray:
+    """Return the first cells of some paths, with a row for each step and a column for each trip."""
+    return paths.values[paths.offsets[trips, None] + np.arange(length)].T
+
+
+def _cumulative_scores(true_cells: np.ndarray, predicted_cells: np.ndarray) -> dict[str, np.ndarray]:
+    """Return, for each metric, an array whose row i holds each trip's score over its first i + 1 steps."""
+    lat, lon = cells_to_latlon(np.stack([true_cells, predicted_cells]))
+    true_lat, predicted_lat = lat
+    true_lon, predicted_lon = lon
+    # By true step, predicted step and trip.
+    distances_m = haversine_m(true_lat[:, None], true_lon[:, None], predicted_lat[None], predicted_lon[None])
+    steps = np.arange(len(true_cells))
+    step_counts = steps[:, None] + 1
     return {
-        "accuracy": np.cumsum(true.T == predicted.T, axis=0) / (steps[:, None] + 1),
-        "haversine": np.cumsum(metres[steps, steps], axis=0) / (steps[:, None] + 1),
-        "dtw": warped[steps + 1, steps + 1],
+        "accuracy": np.cumsum(true_cells == predicted_cells, axis=0) / step_counts,
+        "haversine": np.cumsum(distances_m[steps, steps], axis=0) / step_counts,
+        "dtw": _warping_costs(distances_m)[steps, steps],
     }
+
+
+def _warping_costs(distances: np.ndarray) -> np.ndarray:
+    """Return the cost of dynamic time warping up to each pair of steps, for all trips at once."""
+    length, _, trip_count = distances.shape
+    costs = np.full((length + 1, length + 1, trip_count), np.inf)
+    costs[0, 0] = 0
+    for i, j in np.ndindex(length, length):
+        cheapest_before = np.minimum(costs[i, j], np.minimum(costs[i, j + 1], costs[i + 1, j]))
+        costs[i + 1, j + 1] = distances[i, j] + cheapest_before
+    return costs[1:, 1:]

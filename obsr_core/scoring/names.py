@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+# Each metric's title and meaning. A metric of paths has its horizon after its name, as in dtw@5.
 _TITLES = {
     "mse": ("MSE", "Mean squared error"),
     "rmse": ("RMSE", "Root mean squared error"),
@@ -21,38 +22,67 @@ _TITLES = {
 
 
 def title(metric: str) -> str:
-    name, at, k = metric.partition("@")
-    return _TITLES[name][0] + at + k
+    """Return a metric's name for people to read.
+
+    >>> title("haversine@5")
+    'Distance@5'
+    """
+    name, at_sign, horizon = metric.partition("@")
+    short, _ = _TITLES[name]
+    return short + at_sign + horizon
 
 
 def meaning(metric: str) -> str:
-    return _TITLES[metric.partition("@")[0]][1]
+    """Return what a metric measures, in a phrase."""
+    _, explanation = _TITLES[_without_horizon(metric)]
+    return explanation
 
 
 def glossary(metrics: Iterable[str]) -> dict[str, str]:
-    """The abbreviations of some metrics, spelled out."""
-    return dict(_TITLES[metric.partition("@")[0]] for metric in metrics)
+    """Return the meaning of each metric under its title, once for all horizons."""
+    return dict(_TITLES[_without_horizon(metric)] for metric in metrics)
 
 
 def higher_is_better(metric: str) -> bool:
+    """Return whether a metric grows as predictions improve. Errors and distances do not."""
     return metric in ("r2", "macro_f1") or _is_share(metric)
 
 
-def _is_share(metric: str) -> bool:
-    return metric.startswith(("accuracy", "top"))
-
-
 def number(value: float, like: float | None = None) -> str:
-    """Whole numbers from 100 up, else three significant digits; or with as many decimals as `like` gets."""
+    """Return a number as text: whole from 100 up, and else with three significant digits.
+
+    Args:
+        value: The number.
+        like: A number whose decimals to use, so that the two line up.
+
+    >>> number(1234.5678), number(0.012345), number(0.012345, like=1.5)
+    ('1,235', '0.0123', '0.01')
+    """
     size = abs(like or value)
     if size >= 1e9:
         return f"{value:.3g}"
     if like and size >= 1e-4:
-        return f"{value:,.{max(0, 2 - int(f'{size:.2e}'.partition('e')[2]))}f}"
-    return f"{value:,.0f}" if size >= 99.95 else f"{value:.3g}"
+        # After rounding, so that 9.999 counts as 10.0.
+        exponent = int(f"{size:.2e}".partition("e")[2])
+        decimals = max(0, 2 - exponent)
+        return f"{value:,.{decimals}f}"
+    if size >= 99.95:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def written(metric: str, value: float | None, unit: str = "", like: float | None = None) -> str:
+    """Return a score as text, with its unit.
+
+    Args:
+        metric: Decides the digits and the unit.
+        value: The score, or None where it is undefined.
+        unit: Of the target.
+        like: As for `number`.
+
+    >>> written("accuracy", 0.5), written("mae", 1234.5678, "USD"), written("dtw@5", 250)
+    ('50.0%', '1,235 USD', '250 m')
+    """
     if value is None:
         return "undefined"
     if _is_share(metric):
@@ -61,4 +91,17 @@ def written(metric: str, value: float | None, unit: str = "", like: float | None
         return f"{value:.1f}%"
     if metric in ("r2", "macro_f1", "log_loss"):
         return f"{value:z.3f}"
-    return f"{number(value, like)} {'m' if '@' in metric else '' if metric == 'mse' else unit}".strip()
+    if "@" in metric:
+        unit = "m"
+    elif metric == "mse":
+        # Its unit would be the square of the target's.
+        unit = ""
+    return f"{number(value, like)} {unit}".strip()
+
+
+def _without_horizon(metric: str) -> str:
+    return metric.partition("@")[0]
+
+
+def _is_share(metric: str) -> bool:
+    return metric.startswith(("accuracy", "top"))

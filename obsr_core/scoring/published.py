@@ -11,12 +11,13 @@ INCONSISTENT = {("airbnb", 10, "contextual", "mse"), ("philadelphia_crime", 10, 
 
 
 @cache
-def _all() -> pd.DataFrame:
+def _read_figures() -> pd.DataFrame:
     with files(__package__).joinpath("published.csv").open("rb") as file:
         return pd.read_csv(file)
 
 
 def published(dataset: str, task: str) -> pd.DataFrame:
-    """Columns: table, resolution, embedder, metric and value."""
-    figures = _all()
-    return figures[(figures["dataset"] == dataset) & (figures["task"] == task)].drop(columns=["dataset", "task"])
+    """Return the paper's figures for a dataset and task: table, resolution, embedder, metric and value."""
+    figures = _read_figures()
+    matches = (figures["dataset"] == dataset) & (figures["task"] == task)
+    return figures[matches].drop(columns=["dataset", "task"])

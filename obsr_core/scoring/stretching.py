@@ -1,28 +1,52 @@
 """Widening an interval where few groups stand behind it."""
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri as normal_quantile
+from scipy.special import stdtrit as student_quantile
 
 from obsr_core.scoring import names
 
-# With fewer degrees of freedom, one hot spot would stretch an interval beyond all use.
-_LEAST_FREEDOM = 4
+# With fewer, one hot spot would stretch an interval beyond all use.
+_FEWEST_DEGREES_OF_FREEDOM = 4
+_GREATEST_SMAPE = 200
 
 
 def stretch_for(pulls: np.ndarray, tail: float) -> float:
-    """Student's t over the normal's. Where a few groups decide a score, they are all that its spread is known from."""
-    squares, count = (pulls - pulls.mean()) ** 2, len(pulls)
+    """Return the factor by which to widen an interval: Student's quantile over the normal one.
+
+    Where a few groups decide a score, they are all that its spread is known from, so the degrees of freedom are few.
+
+    Args:
+        pulls: Each group's influence: the score with that group counted twice.
+        tail: The probability beyond each end of the interval.
+    """
+    count = len(pulls)
+    squares = (pulls - pulls.mean()) ** 2
     if not squares.any():
         return 1.0
-    freedom = np.clip(2 * count / max((squares / squares.mean()).var(), 1e-9), _LEAST_FREEDOM, count - 1)
-    return float(stdtrit(freedom, tail) / ndtri(tail) * np.sqrt(count / (count - 1)))
+    # Satterthwaite's approximation.
+    relative_variance = max((squares / squares.mean()).var(), 1e-9)
+    degrees_of_freedom = np.clip(2 * count / relative_variance, _FEWEST_DEGREES_OF_FREEDOM, count - 1)
+    quantile_ratio = student_quantile(degrees_of_freedom, tail) / normal_quantile(tail)
+    bessel_correction = np.sqrt(count / (count - 1))
+    return float(quantile_ratio * bessel_correction)
 
 
 def stretched(metric: str, score: float, edges: list[float], stretch: float) -> list[float]:
-    """Errors, and the share of variance that R² leaves, are skewed and positive: they stretch by their ratios."""
+    """Return the ends of an interval, moved away from the score by a factor and kept within the metric's range.
+
+    Errors, and the share of variance that R² leaves, are skewed and positive, so they stretch by their ratios.
+
+    >>> stretched("mae", 10.0, [5.0, 20.0], 2)
+    [2.5, 40.0]
+    """
     if metric == "r2":
-        return [1 - edge for edge in stretched("mse", 1 - score, [1 - edge for edge in edges], stretch)]
+        unexplained = stretched("mse", 1 - score, [1 - edge for edge in edges], stretch)
+        return [1 - edge for edge in unexplained]
     if names.higher_is_better(metric):
-        return np.clip(score + (np.array(edges) - score) * stretch, 0, 1).tolist()
-    most = 200 if metric == "smape" else np.inf
-    return [min(score * (edge / score) ** stretch, most) for edge in edges] if score > 0 else edges
+        distances = np.array(edges) - score
+        return np.clip(score + distances * stretch, 0, 1).tolist()
+    if score > 0:
+        limit = _GREATEST_SMAPE if metric == "smape" else np.inf
+        return [min(score * (edge / score) ** stretch, limit) for edge in edges]
+    return edges
