@@ -9,6 +9,7 @@ import typer
 from obsr_core.cli import benchmark, crossview, data, exchange, maps, results, serve
 from obsr_core.cli.commands import refuse_repeated_flags
 from obsr_core.errors import ObsrError, explaining_disk_errors
+from obsr_core.storage.release import VERSION
 
 app = typer.Typer(
     help="OBSR Explorer: datasets, embedders and baselines of the Open Benchmark for Spatial Representations.",
@@ -26,9 +27,7 @@ for group in app.registered_groups:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"obsr-explorer {version('obsr-explorer')}")
+        print(f"obsr-explorer {VERSION}")
         raise typer.Exit
 
 

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 from typing import Annotated
 
@@ -34,4 +35,8 @@ def serve(
     settings = {"address": host, "port": port, "headless": not (browser and desktop), "maxUploadSize": limits.UPLOAD_MB}
     flags = [f"--server.{name}={value}" for name, value in settings.items() if value is not None]
     script = str(workspace.bundle() / "app.py")
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "obsr_core.ui.server", "run", script, *flags])
+    command = [sys.executable, "-P", "-m", "obsr_core.ui.server", "run", script, *flags]
+    if sys.platform == "win32":
+        # There, execv splits a path at its spaces, and returns to the prompt while the server runs.
+        raise typer.Exit(subprocess.call(command))
+    os.execv(sys.executable, command)

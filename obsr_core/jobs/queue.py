@@ -22,6 +22,9 @@ from obsr_core.storage import workspace
 ACTIVE = ("queued", "running")
 _KEPT_FINISHED = 30
 _MOST_WAITING = 20
+# The exit code after SIGKILL, which Windows has no name for.
+_KILLED = -9
+_CRASH_REPORTS = ("Fatal Python error", "Windows fatal exception")
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,45 @@ def submit(title: str, function: Callable[..., Any], **arguments: Any) -> str:
         folder.mkdir(parents=True)
         with (folder / "log.txt").open("wb") as log:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "obsr_core.jobs.worker", folder.name],
+                [sys.executable, "-P", "-X", "faulthandler", "-m", "obsr_core.jobs.worker", folder.name],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                env=_worker_environment(),
                 start_new_session=True,
             )
         started = _start_time(psutil.Process(process.pid))
         workspace.write_record(folder / "request.json", {**request, "pid": process.pid, "started": started})
-    threading.Thread(target=process.wait, daemon=True).start()
+    threading.Thread(target=_note_kill, args=[process, folder], daemon=True).start()
     return folder.name
+
+
+def _worker_environment() -> dict[str, str]:
+    """Return the environment in which a worker finds this package, as it may be a checkout that is not installed."""
+    environment = dict(os.environ)
+    if (workspace.bundle() / "obsr_core").is_dir():
+        folders = [str(workspace.bundle()), environment.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    return environment
+
+
+def _note_kill(process: subprocess.Popen[bytes], folder: Path) -> None:
+    if process.wait() == _KILLED:
+        with suppress(OSError):
+            (folder / "killed").touch()
+
+
+def _why_it_died(folder: Path) -> str:
+    """Return what is known about a job whose process ended without a last state."""
+    if (folder / "killed").exists():
+        return "The job was stopped from outside by a kill, which the system also sends when memory runs out."
+    with suppress(OSError):
+        lines = (folder / "log.txt").read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        crashes = [line for line in lines if line.startswith(_CRASH_REPORTS)]
+        if lines:
+            last_words = (crashes or lines)[-1][:300]
+            return f"The job's process ended early. Its log, jobs/{folder.name}/log.txt, says: {last_words}"
+    return "The job was stopped from outside, and left no message. Start it again."
 
 
 def _start_time(process: psutil.Process) -> float:
@@ -106,7 +138,7 @@ def load_job(job_id: str) -> Job | None:
     if name in ACTIVE and not alive:
         cancelled = (folder / "cancelled").exists()
         name = "cancelled" if cancelled else "failed"
-        error = "" if cancelled else "The job was stopped from outside, perhaps for lack of memory or disk space."
+        error = "" if cancelled else _why_it_died(folder)
     status = Status(**state.get("status", {}))
     return Job(
         job_id, request["title"], request["function"], request["arguments"], name, status, state.get("result"), error

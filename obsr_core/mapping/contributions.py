@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm
 import numpy as np
 import pandas as pd
 
@@ -62,7 +61,8 @@ class Pushes:
         """Largest first, from the map's mean. In the prediction's units or, for classes, in log-odds."""
         if not self.imitation:
             return []
-        parts = np.asarray(lightgbm.Booster(model_str=self.imitation).predict(self.inputs[[row]], pred_contrib=True))
+        booster = trees.import_lightgbm().Booster(model_str=self.imitation)
+        parts = np.asarray(booster.predict(self.inputs[[row]], pred_contrib=True))
         parts = parts.reshape(-1, len(self.names) + 1)[classes.index(prediction) if classes else 0]
         by_name = pd.Series(parts[:-1]).groupby(self.names).sum().sort_values(key=abs, ascending=False)
         found = [{"name": name, "push": float(push)} for name, push in by_name[:_MOST_SHOWN].items() if push]

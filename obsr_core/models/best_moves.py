@@ -1,8 +1,8 @@
 """Our strongest next-cell model: boosted trees rank the six neighbours by what earlier trips did."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import lightgbm
 import numpy as np
 from scipy.special import log_softmax, softmax
 
@@ -17,6 +17,9 @@ from obsr_core.models.continuing import continue_trips
 from obsr_core.models.duration_trees import clock_features, leading_components
 from obsr_core.models.markov import ORDER, MoveCounts, backed_off, route_contexts
 from obsr_core.models.walks import UNIT, Walks, taken_moves
+
+if TYPE_CHECKING:
+    import lightgbm
 
 _FOLDS = 10
 _MOST_EXAMPLES = 180_000
@@ -142,13 +145,13 @@ class _Evidence:
         return [*shares, ends / (passes + 5), steps_back, *np.moveaxis(self._vectors[rows], 2, 0)]
 
 
-def _softmax_gradients(scores: np.ndarray, examples: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+def _softmax_gradients(scores: np.ndarray, examples: "lightgbm.Dataset") -> tuple[np.ndarray, np.ndarray]:
     """The six rows of a state compete, as its neighbours do."""
     chances = softmax(scores.reshape(-1, DIRECTIONS), axis=1).ravel()
     return chances - examples.get_label(), chances * (1 - chances) + 1e-6
 
 
-def _cross_entropy(scores: np.ndarray, examples: lightgbm.Dataset) -> tuple[str, float, bool]:
+def _cross_entropy(scores: np.ndarray, examples: "lightgbm.Dataset") -> tuple[str, float, bool]:
     log_chances = log_softmax(scores.reshape(-1, DIRECTIONS), axis=1).ravel()
     return "cross-entropy", -DIRECTIONS * float(np.mean(log_chances * examples.get_label())), False
 

@@ -1,16 +1,34 @@
 """LightGBM, set to give the same trees on any number of cores."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
 
-import lightgbm
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
+from obsr_core.errors import ObsrError
 from obsr_core.jobs import progress
+
+if TYPE_CHECKING:
+    import lightgbm
 
 _PATIENCE = 50
 _FEWEST_COLUMNS = 32
 _MOST_SAMPLED_VALUES = 5_000_000
+
+
+def import_lightgbm() -> ModuleType:
+    """Return LightGBM. It needs OpenMP from the system, so all that grows no trees must work without it."""
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise ObsrError(
+            f"This needs LightGBM, which could not be loaded: {str(error)[:200]}. It needs the OpenMP library. "
+            "On a Mac, run `brew install libomp`; on Debian or Ubuntu, `apt install libgomp1`. Then try again."
+        ) from error
+    return lightgbm
 
 
 def _parameters(seed: int, settings: dict[str, Any]) -> dict[str, Any]:
@@ -34,6 +52,7 @@ def grow(features: np.ndarray, labels: np.ndarray, seed: int, rounds: int, **set
     def report(state: Any) -> None:
         progress.advance(state.iteration, rounds)
 
+    lightgbm = import_lightgbm()
     return lightgbm.train(_parameters(seed, settings), lightgbm.Dataset(features, labels), rounds, callbacks=[report])
 
 
@@ -47,6 +66,7 @@ def grow_until_worse(
     **settings: Any,
 ) -> lightgbm.Booster:
     """Rows past `train_rows` are the validation data that decide when to stop."""
+    lightgbm = import_lightgbm()
     train = lightgbm.Dataset(features[:train_rows], labels[:train_rows])
     return lightgbm.train(
         _parameters(seed, settings),

@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 from obsr_core.embedders.base import Embedding
@@ -15,6 +14,7 @@ from obsr_core.runs import pipeline, store, vectors
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.processes import Ending
 from obsr_core.storage.cache import METHOD_VERSION
+from obsr_core.storage.release import VERSION
 
 _CONNECT_S = 10
 _WAIT_FOR_WORKER_S = 60
@@ -23,7 +23,7 @@ _WAIT_FOR_WORKER_S = 60
 def _methods() -> list[object]:
     """What has to agree between this process and a worker."""
     embedders = {name: kind.version for name, kind in BUILT_IN.items()}
-    return [version("obsr-explorer"), METHOD_VERSION, embedders, [model.version for model in MODELS]]
+    return [VERSION, METHOD_VERSION, embedders, [model.version for model in MODELS]]
 
 
 def _embed(source: vectors.Fitting | Embedding) -> Embedding:

@@ -29,11 +29,12 @@ from obsr_core.scoring.metrics import Terms
 from obsr_core.splits.sides import TRAIN, VALIDATION
 from obsr_core.storage import workspace
 from obsr_core.storage.cache import METHOD_VERSION
+from obsr_core.storage.release import VERSION
 from obsr_core.tasks.base import Columns, Task
 from obsr_core.tasks.problem import Problem
 
 _FEWEST_EXAMPLES = {TRAIN: 5, VALIDATION: 2}
-_LIBRARIES = ("obsr-explorer", "numpy", "scipy", "h3ronpy", "torch", "lightgbm", "scikit-learn")
+_LIBRARIES = ("numpy", "scipy", "h3ronpy", "torch", "lightgbm", "scikit-learn")
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,7 @@ def score(plan: Plan, predictions: Sequence[Prediction], **facts: Any) -> Result
         seconds=seconds,
         fingerprints=plan.fingerprints,
         method_version=METHOD_VERSION,
-        versions={"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+        versions={"python": platform.python_version(), "obsr-explorer": VERSION} | {n: version(n) for n in _LIBRARIES},
         created=workspace.now(),
         **task.facts(problem, table),
         **facts,

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 import httpx2
 
 from obsr_core.jobs import progress
 from obsr_core.sources import web
+from obsr_core.storage.release import VERSION
 
 HUB = "https://huggingface.co"
 # The hub counts requests over windows of this length.
@@ -54,7 +54,7 @@ def asking(repository: str) -> Iterator[Any]:
     constants.HF_HUB_DISABLE_TELEMETRY = True
     token = None if _endpoint() == _named_endpoint() else False
     try:
-        yield HfApi(_endpoint(), token, library_name="obsr-explorer", library_version=version("obsr-explorer"))
+        yield HfApi(_endpoint(), token, library_name="obsr-explorer", library_version=VERSION)
     except errors.LocalEntryNotFoundError as error:
         raise _explained(error.__cause__ or error, repository) from error
     except (httpx2.HTTPError, httpx2.InvalidURL, errors.OfflineModeIsEnabled, errors.OIDCError, ValueError) as error:

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shutil
+import sys
 import tempfile
 import time
 import uuid
@@ -18,6 +19,7 @@ from typing import Any
 import platformdirs
 import psutil
 from filelock import FileLock
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from obsr_core.errors import ObsrError
 
@@ -99,6 +101,26 @@ def draft_in(folder: Path, name: str) -> Path:
     return folder / f"{prefix}-{os.getpid()}-{uuid.uuid4().hex[:8]}-{name}"
 
 
+def _is_busy(error: BaseException) -> bool:
+    """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
+    return sys.platform == "win32" and isinstance(error, PermissionError)
+
+
+_waiting_while_busy = retry(
+    retry=retry_if_exception(_is_busy), stop=stop_after_delay(5), wait=wait_random(0.01, 0.05), reraise=True
+)
+
+
+@_waiting_while_busy
+def _replace(draft: Path, target: Path) -> None:
+    draft.replace(target)
+
+
+@_waiting_while_busy
+def _read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path beside `target` that takes its place only if the block ends well."""
@@ -106,7 +128,7 @@ def replacing(target: Path) -> Iterator[Path]:
     draft = draft_in(target.parent, target.name)
     try:
         yield draft
-        draft.replace(target)
+        _replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -132,7 +154,7 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
 
 def read_record(path: Path) -> dict[str, Any]:
     try:
-        record: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        record: dict[str, Any] = json.loads(_read_text(path))
         newer = record.pop("format_version") > FORMAT_VERSION
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ObsrError(f"{path} is damaged. Restore it from a backup, or delete its folder.") from error

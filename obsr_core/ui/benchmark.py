@@ -10,7 +10,8 @@ import streamlit as st
 from obsr_core.benchmarks.findings import Findings
 from obsr_core.ui import address, benchmark_form, benchmark_list
 from obsr_core.ui.benchmark_list import Benchmark
-from obsr_core.ui.view import View, is_local
+from obsr_core.ui.view import View
+from obsr_core.ui.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
 
 _NEW = "new"
@@ -65,7 +66,7 @@ def _actions(shown: Benchmark) -> None:
             type="primary",
             icon=":material/download:",
         )
-    if is_local() and not shown.running:
+    if is_owner() and not shown.running:
         with st.popover("Delete", icon=":material/delete:", key=f"deleting-{shown.id}"):
             st.caption("Its runs stay. Its uploads go, unless another benchmark uses them.")
             st.button("Yes, delete it", key=f"delete-{shown.id}", on_click=benchmark_list.delete, args=[shown])

@@ -14,7 +14,8 @@ from obsr_core.ingest import downloads, inventory
 from obsr_core.jobs import queue
 from obsr_core.sources.paper import SOURCES
 from obsr_core.ui import address, import_form, jobs, memo, whole_city
-from obsr_core.ui.view import View, is_local, link
+from obsr_core.ui.view import View, link
+from obsr_core.ui.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
 
 
@@ -91,7 +92,7 @@ def features_form(view: View) -> None:
         st.markdown(f"**{view.title}** has {_coverage(features.record)}.")
     else:
         st.markdown(f"**{view.title}** has no map features yet. All embedders but Location need them.")
-    add = bool(features) and (not is_local() or st.checkbox("Keep the features that are attached already"))
+    add = bool(features) and (not is_owner() or st.checkbox("Keep the features that are attached already"))
     if st.button("Download them for this area", icon=":material/cloud_download:"):
         jobs.start(f"Map features for {name}", downloads.download_features, name=name, add=add)
     st.caption("OpenStreetMap extracts from Geofabrik, often some hundred MB. Their size shows in the sidebar first.")
@@ -108,7 +109,7 @@ def manage(view: View) -> None:
         record = view.stored.record
         lines = [*(f"Dropped {count:,} {reason}." for reason, count in record["dropped"].items()), *record["notes"]]
         st.markdown("  \n".join([f"**{view.title}**", *map(escape_markdown, lines or ["No row was dropped."])]))
-    if not is_local():
+    if not is_owner():
         st.info("This dashboard is shared beyond its own machine, so nothing can be deleted from here.")
     elif name in store.ready_names() and not (view.stored and view.stored.built_in):
         sure = st.checkbox(

@@ -15,7 +15,7 @@ from obsr_core.readers.options import ReadOptions
 from obsr_core.sources.paper import SOURCES
 from obsr_core.storage import limits, workspace
 from obsr_core.ui import jobs, maps, memo, uploads
-from obsr_core.ui.view import is_local
+from obsr_core.ui.visitors import is_owner
 from obsr_core.ui.widgets import explained
 from obsr_core.viz import cell_maps
 from obsr_core.viz.boards import escape_markdown
@@ -39,7 +39,7 @@ _read_bands = memo.kept(4)(previews.bands)
 
 def choose_files(key: str, formats: str) -> list[Path]:
     files = st.file_uploader(formats, accept_multiple_files=True, key=f"{key}-files", max_upload_size=limits.UPLOAD_MB)
-    typed = st.text_input("Or a file or folder on this machine", key=f"{key}-path") if is_local() else ""
+    typed = st.text_input("Or a file or folder on this machine", key=f"{key}-path") if is_owner() else ""
     if files:
         return uploads.kept_for_a_day(files)
     return [Path(text).expanduser()] if (text := typed.strip().strip("\"'")) else []
@@ -140,7 +140,7 @@ def show() -> None:
         return
     rows = _read_rows(name, stamps, given)
     exists = store.exists(name)
-    overwrite = exists and is_local() and st.checkbox(f"Replace the dataset {escape_markdown(name)}")
+    overwrite = exists and is_owner() and st.checkbox(f"Replace the dataset {escape_markdown(name)}")
     if aimless := rows.shapes is not None and "target" not in given:
         st.info("These are polygons. Choose the value or class to predict.")
     if st.button("Import", type="primary", disabled=aimless):

@@ -12,7 +12,8 @@ from obsr_core.results import titles
 from obsr_core.runs.store import Run, find_run
 from obsr_core.storage import workspace
 from obsr_core.ui import address, internals
-from obsr_core.ui.view import PAGES, WHOLE_CITY, at_run, is_local, link, result_page
+from obsr_core.ui.view import PAGES, WHOLE_CITY, at_run, link, result_page
+from obsr_core.ui.visitors import is_owner
 from obsr_core.viz import charts
 from obsr_core.viz.boards import escape_markdown
 
@@ -116,7 +117,7 @@ def _progress(watched: list[str]) -> None:
         with st.container(border=True):
             st.markdown(f"**{escape_markdown(job.title)}**")
             st.progress(status.fraction or 0.0, escape_markdown(" · ".join(filter(None, [status.heading, stage]))))
-            if is_local() or job.id in _own():
+            if is_owner() or job.id in _own():
                 st.button("Cancel", key=f"cancel-{job.id}", on_click=queue.cancel, args=[job.id], width="stretch")
             for notice in status.notices[-2:]:
                 st.caption(escape_markdown(notice))

@@ -14,7 +14,8 @@ from obsr_core.runs.store import Run
 from obsr_core.scoring import names
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.ui import address, memo, run_form, widgets
-from obsr_core.ui.view import View, is_local
+from obsr_core.ui.view import View
+from obsr_core.ui.visitors import is_owner
 from obsr_core.viz import boards, charts
 from obsr_core.viz.boards import escape_markdown
 
@@ -150,7 +151,7 @@ def details(run: Run) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
-        if is_local():
+        if is_owner():
             with st.popover("Delete this run", icon=":material/delete:"):
                 st.button("Yes, delete it", key=f"delete-{run.id}", on_click=_delete, args=[run])
 

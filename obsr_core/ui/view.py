@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -113,15 +112,6 @@ def link(page: str, label: str, to: address.Link | None = None, icon: str = "arr
     """By default, to that page of what is on show."""
     query = address.changed(to or address.current(Scope.RUN), **values)
     st.page_link(PAGES[page], label=label, icon=f":material/{icon}:", query_params=query)
-
-
-def is_local() -> bool:
-    """Beyond localhost, visitors may not name the server's paths, nor delete or replace anything."""
-    host = st.get_option("server.address") or ""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _follow_link(runs: list[Run], names: list[str]) -> None:

@@ -15,7 +15,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.storage import workspace
 from obsr_core.ui import address, jobs, uploads, widgets
 from obsr_core.ui.citycube import asking
-from obsr_core.ui.view import is_local
+from obsr_core.ui.visitors import is_owner
 from obsr_core.ui.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
@@ -31,7 +31,7 @@ def choose_set() -> sets.QuestionSet:
 
 def _choose_model() -> Model:
     """A visitor from another machine may name neither an address nor a model, which could be a path."""
-    kind = st.selectbox("Model", [_RANDOM, _ENDPOINT, _LOCAL] if is_local() else [_RANDOM])
+    kind = st.selectbox("Model", [_RANDOM, _ENDPOINT, _LOCAL] if is_owner() else [_RANDOM])
     if kind == _RANDOM:
         return Model("random")
     endpoint = None
@@ -98,7 +98,7 @@ def _editor(stored: sets.QuestionSet, question: Question) -> None:
 
 
 def curate(stored: sets.QuestionSet, model: Model | None) -> None:
-    if not is_local():
+    if not is_owner():
         st.info("This dashboard is shared beyond its own machine, so questions cannot be changed from here.")
         return
     draft_side, filter_side = st.columns(2, border=True)
@@ -146,7 +146,7 @@ def imports(stored: sets.QuestionSet) -> None:
         file = st.file_uploader(
             "Parquet, TSV, JSONL, or a zip file with its images", ["zip", "parquet", "tsv", "jsonl"]
         )
-        typed = st.text_input("Or a path, or hf:OWNER/NAME").strip().strip("\"'") if is_local() else ""
+        typed = st.text_input("Or a path, or hf:OWNER/NAME").strip().strip("\"'") if is_owner() else ""
         name = st.text_input("Its name", workspace.suggested_name(file.name.split(".")[0]) if file else "")
         mapping = st.text_input("Columns with unusual names", placeholder="answer=gt, images=frames")
         if st.button("Import", type="primary", disabled=not (file or typed)):

@@ -7,7 +7,7 @@ import streamlit as st
 from obsr_core.crossview import deleting, evaluations, sets
 from obsr_core.errors import ObsrError
 from obsr_core.ui import address
-from obsr_core.ui.view import is_local
+from obsr_core.ui.visitors import is_owner
 from obsr_core.ui.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
@@ -39,7 +39,7 @@ def _set(name: str) -> None:
 
 
 def choices(stored: sets.QuestionSet) -> None:
-    if not is_local():
+    if not is_owner():
         st.info("This dashboard is shared beyond its own machine, so nothing can be deleted from here.")
         return
     evaluations_side, set_side = st.columns(2, border=True)
