@@ -1,4 +1,6 @@
+import base64
 import gzip
+import os
 
 import pytest
 
@@ -89,3 +91,9 @@ def test_a_proxy_that_cannot_be_used_is_named_without_its_password(services, tar
     with pytest.raises(web.SourceError, match="Check HTTPS_PROXY") as failure:
         web.fetch(URL, target)
     assert "secret" not in str(failure.value)
+
+
+def test_a_mirror_gets_the_name_and_password_in_its_address(services, target, monkeypatch):
+    monkeypatch.setenv("OBSR_MIRROR", os.environ["OBSR_MIRROR"].replace("://", "://me:secret@"))
+    web.fetch(URL, target)
+    assert services.sent("Authorization") == {"Basic " + base64.b64encode(b"me:secret").decode()}

@@ -4,6 +4,7 @@ import io
 import pandas as pd
 import pytest
 
+from obsr_core.crossview.results import overview_numbers
 from obsr_core.errors import ObsrError
 from obsr_core.reports.formats.exports import export_table
 from obsr_core.reports.formats.html import to_html
@@ -66,6 +67,15 @@ def test_a_doubtful_published_figure_keeps_its_note_in_csv():
     (notes,) = [name for name in data if name.endswith(", note")]
     assert data.index[data[notes] != ""].tolist() == ["MSE"]
     assert (data.drop(columns=notes).dtypes == "float64").all()
+
+
+def test_citycubes_accuracy_and_its_interval_are_numbers():
+    counts = {"questions": 3, "of": 4, "failed": 1, "circular_questions": 0}
+    shares = {"accuracy": 1 / 3, "interval": [0.06, 0.79], "chance": 0.25, "unread": 0.0, "circular_accuracy": None}
+    header, row = csv_rows(Table.from_frame(overview_numbers([{"model": "m", "id": "a1", **counts, **shares}])))
+    cells = dict(zip(header, row, strict=True))
+    assert [float(cells[name]) for name in ("Accuracy", "Accuracy, low", "Accuracy, high")] == [1 / 3, 0.06, 0.79]
+    assert (cells["Answered"], cells["Questions"], cells["Circular"]) == ("3", "4", "")
 
 
 def test_on_screen_a_published_figure_stands_under_ours():
