@@ -11,7 +11,7 @@ import shapely
 
 from obsr_core.datasets.filters import EVERYTHING, Filter
 from obsr_core.datasets.store import Dataset
-from obsr_core.grid.cells import cells_to_polygons, latlon_to_cells, parents, resolutions_of
+from obsr_core.grid.cells import cells_to_cut_polygons, latlon_to_cells, parents, resolutions_of
 from obsr_core.grid.rings import with_margin
 
 MOST_CATEGORIES = 500
@@ -73,7 +73,7 @@ def trip_track(dataset: Dataset, trip: str) -> np.ndarray | None:
 def points_in_cell(dataset: Dataset, cell: np.uint64, resolution: int, where: Filter = EVERYTHING) -> pd.DataFrame:
     """The points behind a cell of a map, under the columns' own names. The map may be coarser than `resolution`."""
     cells = np.array([cell], np.uint64)
-    west, south, east, north = shapely.total_bounds(cells_to_polygons(with_margin(cells, 1)))
+    west, south, east, north = shapely.total_bounds(cells_to_cut_polygons(with_margin(cells, 1)))
     condition, parameters = where.sql()
     sql = f"SELECT * FROM data WHERE lon BETWEEN ? AND ? AND lat BETWEEN ? AND ? AND {condition}"
     near = with_class_names(dataset.query(sql, [west, east, south, north, *parameters]), dataset.classes).to_pandas()

@@ -18,7 +18,7 @@ from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError, listing
 from obsr_core.features.frames import features_frame
 from obsr_core.features.tags import stored_keys
-from obsr_core.grid.cells import cells_to_hex, cells_to_polygons
+from obsr_core.grid.cells import cells_to_cut_polygons, cells_to_hex
 from obsr_core.grid.rings import with_margin
 from obsr_core.storage import workspace
 
@@ -74,7 +74,7 @@ class FromSrai(Own):
     def _call(self, method: Any, cells: np.ndarray) -> Any:
         cells = with_margin(cells, self._rings)
         ids = pd.Index(cells_to_hex(cells).to_pylist(), name="region_id")
-        regions = geopandas.GeoDataFrame(geometry=cells_to_polygons(cells), index=ids, crs="EPSG:4326")
+        regions = geopandas.GeoDataFrame(geometry=cells_to_cut_polygons(cells), index=ids, crs="EPSG:4326")
         tree = shapely.STRtree(self._features.geometry.to_numpy())
         rows, features = tree.query(regions.geometry.to_numpy(), predicate="intersects")
         if not len(rows):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import shapely
 
 from obsr_core.features.store import MapFeatures
+from obsr_core.grid.antimeridian import near_longitude
 from obsr_core.storage.cache import cached
 
 LAKE, RIVER, MAIN_ROAD = range(3)
@@ -34,7 +35,8 @@ class Backdrop:
 
     def within(self, west: float, south: float, east: float, north: float, budget: int = MOST_VERTICES) -> Backdrop:
         """The kinds that fit a budget of vertices, simplified to what shows at this scale."""
-        left, bottom, right, top = shapely.bounds(self.shapes).T
+        in_view = near_longitude(self.shapes, (west + east) / 2)
+        left, bottom, right, top = shapely.bounds(in_view).T
         pixel = max(east - west, north - south) / 1500
         visible = (right > west) & (left < east) & (top > south) & (bottom < north)
         visible &= np.maximum(right - left, top - bottom) > 2 * pixel
@@ -43,7 +45,7 @@ class Backdrop:
             members = visible & (self.kinds == kind)
             if 2 * members.sum() > budget:
                 continue
-            shapes = shapely.clip_by_rect(self.shapes[members], west, south, east, north)
+            shapes = shapely.clip_by_rect(in_view[members], west, south, east, north)
             shapes = shapely.simplify(shapes, pixel, preserve_topology=kind == LAKE)
             if (vertices := shapely.get_num_coordinates(shapes).sum()) <= budget:
                 budget -= vertices

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from obsr_core.grid.cells import cells_to_polygons
+from obsr_core.grid.cells import cells_to_cut_polygons
 from obsr_core.grid.ragged import Ragged
 
 # How little-endian WKB begins for a point, a line and a polygon of one ring, and the bytes before the first corner.
@@ -44,7 +44,7 @@ def corners_of(wkb: pa.Array) -> Ragged:
 
 class Outlines:
     def __init__(self, cells: np.ndarray) -> None:
-        outlines = cells_to_polygons(cells)
+        outlines = cells_to_cut_polygons(cells)
         self._tree = shapely.STRtree(outlines)
         # Any other outline, such as one cut by the 180th meridian, has NaN for edges and is left to GEOS.
         hexagons = (shapely.get_num_coordinates(outlines) == 7) & (shapely.get_type_id(outlines) == 3)

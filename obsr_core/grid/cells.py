@@ -10,6 +10,7 @@ import shapely
 from h3ronpy import vector
 
 from obsr_core.errors import ObsrError
+from obsr_core.grid.antimeridian import WIDEST_STRAIGHT_DEG, cut_at_antimeridian, polygon_on_sphere
 from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.sphere import haversine_m, to_xyz_m
 from obsr_core.storage import limits
@@ -101,15 +102,24 @@ def find(known: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 
 def cells_to_polygons(cells: np.ndarray) -> np.ndarray:
-    """Outlines in longitude and latitude. One that crosses the 180th meridian comes as two parts."""
+    """Return each cell's outline in one piece, in longitude and latitude, for maps and files.
+
+    One that lies on the 180th meridian reaches a little beyond ±180. Cut in two, its box would span the world.
+    """
     if not len(cells):
         return np.empty(0, object)
     wkb = pa.array(vector.cells_to_wkb_polygons(np.ascontiguousarray(cells)))
     polygons = shapely.from_wkb(wkb.to_numpy(zero_copy_only=False))
     west, _, east, _ = shapely.bounds(polygons).T
-    for index in np.flatnonzero(east - west > 180):
-        ring = shapely.get_coordinates(polygons[index])
-        ring[:, 0] %= 360
-        halves = [shapely.clip_by_rect(shapely.Polygon(ring - (shift, 0)), -180, -90, 180, 90) for shift in (0, 360)]
-        polygons[index] = shapely.union_all(halves)
+    for index in np.flatnonzero(east - west > WIDEST_STRAIGHT_DEG):
+        polygons[index] = polygon_on_sphere(shapely.get_coordinates(polygons[index]))
+    return polygons
+
+
+def cells_to_cut_polygons(cells: np.ndarray) -> np.ndarray:
+    """Return the cells' outlines within ±180, for finding what they meet. One on that meridian has two parts."""
+    polygons = cells_to_polygons(cells)
+    west, _, east, _ = shapely.bounds(polygons).T
+    for index in np.flatnonzero((west < -180) | (east > 180)):
+        polygons[index] = cut_at_antimeridian(polygons[index])
     return polygons

@@ -7,7 +7,7 @@ import shapely
 from h3ronpy import vector
 from scipy import sparse
 
-from obsr_core.grid.cells import cells_to_polygons, distinct
+from obsr_core.grid.cells import cells_to_cut_polygons, distinct
 from obsr_core.grid.sphere import EARTH_RADIUS_M
 
 _CHUNK_CELLS = 50_000
@@ -35,7 +35,7 @@ def shared_areas_m2(cells: np.ndarray, polygons: np.ndarray) -> sparse.csr_array
     tree, parts = shapely.STRtree(polygons), []
     shapely.prepare(polygons)
     for chunk in np.split(cells, range(_CHUNK_CELLS, len(cells), _CHUNK_CELLS)):
-        outlines = cells_to_polygons(chunk)
+        outlines = cells_to_cut_polygons(chunk)
         rows, columns = tree.query(outlines)
         meets = shapely.intersects(polygons[columns], outlines[rows])
         rows, columns = rows[meets], columns[meets]

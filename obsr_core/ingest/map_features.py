@@ -15,7 +15,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.features import store
 from obsr_core.features.coverage import footprint, share_covered
 from obsr_core.features.tags import TAG_SETS, in_set, stored_keys
-from obsr_core.grid.cells import cells_to_polygons, distinct, parents
+from obsr_core.grid.cells import cells_to_cut_polygons, distinct, parents
 from obsr_core.grid.rings import with_margin
 from obsr_core.jobs import progress
 from obsr_core.readers import osm
@@ -55,7 +55,7 @@ def build_features(
 ) -> dict[str, Any]:
     """Write the table to `target`, using its folder for scratch files, and return its record."""
     files, report = gather(paths, osm.SUFFIXES, target.parent), Report()
-    area = shapely.STRtree(shapely.get_parts(cells_to_polygons(area_of(cells, trips))))
+    area = shapely.STRtree(shapely.get_parts(cells_to_cut_polygons(area_of(cells, trips))))
     sources = [_stored(earlier)] if earlier else []
     sources += [osm.read_features(file, stored_keys(), report) for file in files]
     names = [*(earlier.record["files"] if earlier else []), *(file.name for file in files)]

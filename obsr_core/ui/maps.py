@@ -83,6 +83,10 @@ def draw(
     on_cell: Callable[[str], None] | None = None,
 ) -> None:
     """The maps alone, side by side, in a column that has `share` of the page's width."""
+    extent = pictures[0].extent
+    if not extent.is_drawable:
+        st.info(" ".join(extent.notes), icon=":material/public_off:")
+        return
     styles = BASEMAPS[_basemap_on_screen(dataset)]
     width_px = round(PAGE_PX * share)
     internals.draw_deck(
@@ -101,6 +105,8 @@ def footer(pictures: Sequence[Picture], dataset: str | None, key: str, legends: 
             for legend in pictures[0].legends if legends else ():
                 st.html(legend.html())
             notes = dict.fromkeys(note for picture in pictures for note in picture.notes)
+            if pictures[0].extent.is_drawable:
+                notes |= dict.fromkeys(pictures[0].extent.notes)
             uses_osm = _basemap() != "None" or (dataset and usable_features(dataset))
             st.caption(escape_markdown(" ".join([*notes, *[f"{exports.OSM_CREDIT}."] * bool(uses_osm)])))
         with st.popover("Download", icon=":material/download:", key=f"download-{key}"):
@@ -112,11 +118,12 @@ def _downloads(pictures: Sequence[Picture], key: str) -> None:
         name = workspace.suggested_name(picture.title) + suffix
         st.download_button(label, content, name, key=f"{key}-{label}", on_click="ignore", width="stretch")
 
-    for picture in pictures:
-        label = escape_markdown(picture.title) if len(pictures) > 1 else "Map"
-        offer(f"{label} as HTML", picture, ".html", partial(exports.to_html, picture, _basemap()))
-    fetched = "Leaflet" if _basemap() == "None" else "Leaflet and the basemap"
-    st.caption(f"The HTML file holds the data, and loads {fetched} from the web.")
+    if pictures[0].extent.is_drawable:
+        for picture in pictures:
+            label = escape_markdown(picture.title) if len(pictures) > 1 else "Map"
+            offer(f"{label} as HTML", picture, ".html", partial(exports.to_html, picture, _basemap()))
+        fetched = "Leaflet" if _basemap() == "None" else "Leaflet and the basemap"
+        st.caption(f"The HTML file holds the data, and loads {fetched} from the web.")
     for label, suffix in exports.DATA_FORMATS.items():
         offer(f"Data as {label}", pictures[0], suffix, partial(exports.to_data_file, pictures[0], suffix))
 

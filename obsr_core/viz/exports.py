@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import shapely
 
+from obsr_core.grid.antimeridian import near_longitude
 from obsr_core.grid.cells import cells_to_latlon, cells_to_polygons, hex_to_cells
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.viz.basemaps import BASEMAPS, DEFAULT_BASEMAP
 from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, css, escape_html
-from obsr_core.viz.pictures import Layer, Picture
+from obsr_core.viz.pictures import Extent, Layer, Picture
 
 DATA_FORMATS = {"GeoJSON": ".geojson", "GeoParquet": ".parquet", "CSV": ".csv"}
 OSM_CREDIT = "Map data © OpenStreetMap contributors"
@@ -46,8 +47,9 @@ def to_data_file(picture: Picture, suffix: str) -> bytes:
     return file.getvalue()
 
 
-def _features(layer: Layer) -> dict[str, Any]:
-    shapes = shapely.to_geojson(shapely.transform(layer.geometries(), lambda corners: corners.round(6)))
+def _features(layer: Layer, extent: Extent) -> dict[str, Any]:
+    in_view = near_longitude(layer.geometries(), (extent.west + extent.east) / 2)
+    shapes = shapely.to_geojson(shapely.transform(in_view, lambda corners: corners.round(6)))
     colours = np.broadcast_to(layer.colours, (len(shapes), 3))
     texts = [""] * len(shapes) if layer.texts is None else layer.texts
     filled = layer.kind in ("cells", "polygons", "areas", "dots")
@@ -96,9 +98,9 @@ def to_html(picture: Picture, basemap: str = DEFAULT_BASEMAP) -> bytes:
         explain = f"(feature, shape) => feature.properties.text && shape.bindTooltip(feature.properties.text, {tip})"
         # Leaflet's own option, since folium's on_each_feature writes a script that fails.
         marker = folium.CircleMarker(radius=layer.size_px)
-        folium.GeoJson(_features(layer), marker=marker, onEachFeature=folium.JsCode(explain)).add_to(page)
+        folium.GeoJson(_features(layer, extent), marker=marker, onEachFeature=folium.JsCode(explain)).add_to(page)
     legends = "".join(legend.html() for legend in picture.legends)
-    notes = escape_html(" ".join([*picture.notes, OSM_CREDIT + "."]))
+    notes = escape_html(" ".join([*picture.notes, *extent.notes, OSM_CREDIT + "."]))
     panel = f'<div style="{_PANEL}"><b>{escape_html(picture.title)}</b>{legends}<small>{notes}</small></div>'
     root: Any = page.get_root()
     root.html.add_child(folium.Element(panel))

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # The width of the world at zoom 0.
 WORLD_PX = 512
+_LAST_LATITUDE = 85
+_POLAR = f"Web maps end at {_LAST_LATITUDE}° north and south, so places nearer to a pole are not drawn."
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Extent:
     def _around(cls, lat: np.ndarray, lon: np.ndarray, margin_deg: float) -> Extent:
         west, south, east, north = bounds(lat, lon)
         east += 360 * (east < west)
-        return cls(west - margin_deg, max(south - margin_deg, -85), east + margin_deg, min(north + margin_deg, 85))
+        return cls(west - margin_deg, max(south - margin_deg, -90), east + margin_deg, min(north + margin_deg, 90))
 
     @classmethod
     def of_cells(cls, cells: np.ndarray) -> Extent:
@@ -106,9 +108,21 @@ class Extent:
         corners = shapely.bounds(shapely.get_parts(shapes)).reshape(-1, 2)
         return cls._around(corners[:, 1], corners[:, 0], 0.002)
 
+    @property
+    def is_drawable(self) -> bool:
+        """Whether any of it lies on a web map."""
+        return self.south < _LAST_LATITUDE and self.north > -_LAST_LATITUDE
+
+    @property
+    def notes(self) -> list[str]:
+        if max(self.north, -self.south) <= _LAST_LATITUDE:
+            return []
+        return [f"{_POLAR} Download the data, and open it in a GIS with a polar projection."]
+
     def camera(self, width_px: int, height_px: int) -> dict[str, float]:
         """The Web Mercator view that just holds it."""
-        bottom, top = (math.asinh(math.tan(math.radians(edge))) for edge in (self.south, self.north))
+        edges = np.clip([self.south, self.north], -_LAST_LATITUDE, _LAST_LATITUDE)
+        bottom, top = (math.asinh(math.tan(math.radians(edge))) for edge in edges)
         scale = min(width_px * 360 / (self.east - self.west), height_px * math.tau / max(top - bottom, 1e-9))
         return {
             "longitude": round(((self.west + self.east) / 2 + 180) % 360 - 180, 6),

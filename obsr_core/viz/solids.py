@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from obsr_core.grid.sphere import turn_deg
+from obsr_core.grid.antimeridian import near_longitude
 from obsr_core.viz.pictures import WORLD_PX, Layer
 
 _PLATE = (255, 255, 255)
@@ -29,10 +29,9 @@ def mercator(lon: np.ndarray | float, lat: np.ndarray | float) -> np.ndarray:
 
 def in_pixels(shapes: np.ndarray, camera: dict[str, float]) -> np.ndarray:
     """East and north of the middle of the map."""
-    middle = mercator(0, camera["latitude"])
-    return shapely.transform(
-        shapes, lambda at: (mercator(turn_deg(camera["longitude"], at[:, 0]), at[:, 1]) - middle) * 2 ** camera["zoom"]
-    )
+    middle = mercator(camera["longitude"], camera["latitude"])
+    shapes = near_longitude(shapes, camera["longitude"])
+    return shapely.transform(shapes, lambda at: (mercator(at[:, 0], at[:, 1]) - middle) * 2 ** camera["zoom"])
 
 
 def as_polygons(layer: Layer, camera: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 from obsr_core.features.touching import Outlines, corners_of
-from obsr_core.grid.cells import cells_to_polygons
+from obsr_core.grid.cells import cells_to_cut_polygons
 from tests.towns import as_cells
 
 PLACES = {
@@ -24,7 +24,7 @@ def pairs(shape, cell):
 @pytest.mark.parametrize("resolution", [5, 9, 11])
 def test_the_pairs_are_those_that_geos_finds(place, resolution):
     cells = np.sort(as_cells(h3.grid_disk(h3.latlng_to_cell(*PLACES[place], resolution), 2)))
-    outlines, random = cells_to_polygons(cells), np.random.default_rng(0)
+    outlines, random = cells_to_cut_polygons(cells), np.random.default_rng(0)
     corners, edge = shapely.get_coordinates(outlines), h3.average_hexagon_edge_length(resolution, "km") / 111
     sizes = edge * 10 ** random.uniform(-2, 0.5, (600, 1, 1))
     at = random.choice(corners, (600, 1)) + random.normal(0, edge / 2, (600, 1, 2)) + sizes * random.random((600, 3, 2))
