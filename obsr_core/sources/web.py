@@ -6,7 +6,6 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -17,6 +16,7 @@ import tenacity
 from obsr_core.errors import ObsrError
 from obsr_core.jobs import progress
 from obsr_core.storage import limits, workspace
+from obsr_core.storage.release import VERSION
 
 CONNECT_S, STALL_S = 3.0, 60.0
 FIRST_WAIT_S, TOO_MANY_WAIT_S, LONGEST_WAIT_S = 1.0, 30.0, 120.0
@@ -25,14 +25,14 @@ ATTEMPTS = 4
 WORKING_WAIT_S, WORKING_ATTEMPTS = 5.0, 120
 _MOST_REDIRECTS = 30
 _BLOCK_BYTES = 1 << 18
-# The server was reached, and then its reply stalled or broke off.
-_INTERRUPTIONS = (
-    httpx2.ReadTimeout,
-    httpx2.WriteTimeout,
-    httpx2.ReadError,
-    httpx2.WriteError,
-    httpx2.RemoteProtocolError,
-    httpx2.DecodingError,
+_UNREACHABLE = (
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    httpx2.ProxyError,
+    httpx2.UnsupportedProtocol,
+    httpx2.LocalProtocolError,
+    httpx2.InvalidURL,
+    httpx2.TooManyRedirects,
 )
 T = TypeVar("T")
 
@@ -112,15 +112,15 @@ def transport_error(host: str, error: BaseException | None, check: str = "the ne
 
     A server that cannot be reached is not tried again, since that would only keep someone who is offline waiting.
     """
-    if isinstance(error, _INTERRUPTIONS):
-        return Retry(f"The reply from {host} stalled or broke off.")
-    return SourceError(f"{host} could not be reached. Check {check}.")
+    if isinstance(error, _UNREACHABLE):
+        return SourceError(f"{host} could not be reached. Check {check}.")
+    return Retry(f"The reply from {host} stalled or broke off.")
 
 
 @contextmanager
 def _client(url: str, credentials: Mapping[str, str]) -> Iterator[httpx2.Client]:
     """Yield a client that sends the `credentials` headers to the service of `url` alone, and never to a mirror."""
-    headers = {"User-Agent": f"obsr-explorer/{version('obsr-explorer')}"}
+    headers = {"User-Agent": f"obsr-explorer/{VERSION}"}
     if not is_mirrored():
         headers.update(credentials)
 
