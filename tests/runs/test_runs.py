@@ -102,6 +102,7 @@ def test_the_papers_table_keeps_published_figures_apart():
     table = paper_tables.paper_table(store.list_runs()[0], "king_county", "hpp")
     entry = table["measured", 8, "No embedding"]["RMSE"]
     assert entry.text == f"{frame['rmse'].mean():,.0f} ± {frame['rmse'].std():,.0f}"
+    assert (entry.mean, entry.deviation) == pytest.approx((frame["rmse"].mean(), frame["rmse"].std()))
     assert table["published"].shape[1] == 12
 
 
