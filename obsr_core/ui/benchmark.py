@@ -32,7 +32,7 @@ def show(view: View) -> None:
     address.put(benchmark=shown.id if shown else _NEW)
     if shown is None:
         with st.container(key="benchmark-form"):
-            benchmark_form.show(view, [each.recipe for each in benchmarks.values()])
+            benchmark_form.show(view)
         return
     with bar:
         _actions(shown)
@@ -68,7 +68,7 @@ def _actions(shown: Benchmark) -> None:
         )
     if is_owner() and not shown.running:
         with st.popover("Delete", icon=":material/delete:", key=f"deleting-{shown.id}"):
-            st.caption("Its runs stay. Its uploads go, unless another benchmark uses them.")
+            st.caption("Its runs stay. Its uploads go a day after their last use, unless another benchmark names them.")
             st.button("Yes, delete it", key=f"delete-{shown.id}", on_click=benchmark_list.delete, args=[shown])
 
 

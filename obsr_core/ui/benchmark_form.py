@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.typing import UploadedFile
 
 from obsr_core.benchmarks.entrants import entrants_of
 from obsr_core.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of
 from obsr_core.benchmarks.suites import SUITES
 from obsr_core.datasets.store import ready_names
 from obsr_core.embedders import registry
-from obsr_core.embedders.store import Stored, stored_for
+from obsr_core.embedders.store import Stored, find_stored, stored_for
 from obsr_core.features.store import usable_features
 from obsr_core.models.registry import MODELS
 from obsr_core.runs.request import MOST_FOLDS
-from obsr_core.ui import benchmark_list, benchmark_uploads, run_form
+from obsr_core.ui import benchmark_list, embedding_form, run_form, uploads
 from obsr_core.ui.view import View, dataset_title, link
 from obsr_core.ui.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
 _CHOSEN = "datasets"
 _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5)
-_FORMS = (
-    "GeoTIFF tiles, or a table with a number column for each dimension. Its rows are H3 cells, positions (lat and "
-    "lon), polygons, or the ids of polygons. The file's name becomes its name in the tables."
-)
-_ON = "A column of both files. Where they name it differently, write both names, as in place=ZCTA5CE20."
 
 
-def show(view: View, earlier: Sequence[Recipe]) -> None:
+def show(view: View) -> None:
     st.subheader("Is your embedding better?", anchor=False)
     st.caption(
         "Every embedding gets the same probe, and is set against its rivals, against position alone and against "
@@ -42,74 +35,68 @@ def show(view: View, earlier: Sequence[Recipe]) -> None:
     ready = ready_names()
     own_side, other_side = st.columns(2, border=True)
     with own_side:
-        groups, shapes, on = _choose_files()
-        kept = _choose_kept(ready, earlier)
+        brought = embedding_form.show("benchmark", several=True)
+        earlier = _choose_earlier(ready)
     with other_side:
         embedders = _choose_embedders()
         data, names = _choose_data(view, ready)
         _warn_of_missing_maps(embedders, names)
     rare = _choose_rare(ready)
-    has_entrant = bool(groups or kept or embedders)
+    has_entrant = bool(brought.sources or earlier or embedders)
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button("Start the benchmark", type="primary", disabled=not (has_entrant and names))
         if not has_entrant:
             st.caption("Bring an embedding, or choose one of ours.")
-        elif not (groups or kept):
+        elif not (brought.sources or earlier):
             st.caption("Without an embedding of yours, it compares ours.")
     if not asked:
         return
     with explained():
         with st.spinner("Reading the embedding"):
-            benchmark_uploads.clear_unused(earlier)
-            outlines = benchmark_uploads.keep(shapes)
-            files = [{"file": benchmark_uploads.keep(group), "shapes": outlines, "on": on} for group in groups]
-            recipe = recipe_of({"embeddings": [*files, *kept], "embedders": embedders, **data, **rare})
+            # Before anything new is kept, which clears away what has not been used for long.
+            for embedding in earlier:
+                uploads.remember(embedding)
+            new = brought.keep()
+            recipe = recipe_of({"embeddings": _named_apart(new, earlier), "embedders": embedders, **data, **rare})
             # A file that cannot be read is refused here, while the form still holds it.
             entrants_of(recipe)
+            for embedding in new:
+                uploads.remember(embedding)
         benchmark_list.start(recipe)
 
 
-def _choose_files() -> tuple[list[list[UploadedFile]], list[UploadedFile], str | None]:
-    """The files of each embedding, the files of their polygons, and the column that joins them."""
-    files = st.file_uploader("**Your embedding**", accept_multiple_files=True, key="benchmark-vectors")
-    st.caption(_FORMS)
-    apart = len(files) > 1 and st.radio(
-        "These files are",
-        [False, True],
-        format_func=lambda apart: "embeddings to compare" if apart else "tiles or parts of one embedding",
-        key="benchmark-apart",
-    )
-    with st.expander("Polygons, for a table that is keyed by their ids"):
-        shapes = st.file_uploader("Polygons", accept_multiple_files=True, key="benchmark-shapes")
-        on = st.text_input("Column of ids", key="benchmark-on", help=_ON).strip()
-    if not files:
-        if shapes or on:
-            st.warning("Polygons and their ids go with a table of vectors. Upload that above, or they are not used.")
-        return [], [], None
-    return [[file] for file in files] if apart else [files], shapes, on or None
-
-
-def _choose_kept(ready: list[str], earlier: Sequence[Recipe]) -> list[EmbeddingFile]:
+def _choose_earlier(ready: list[str]) -> list[EmbeddingFile]:
     """Earlier uploads serve any dataset. Vectors that a run has stored cover only its cells."""
-    options: dict[str, tuple[EmbeddingFile, str, str]] = {}
-    for each in (each for recipe in earlier for each in recipe.embeddings if benchmark_uploads.is_kept(each.file)):
-        name, mark = Path(each.file).name, Path(each.file).parent.name[:4]
-        options.setdefault(f"{name} (uploaded, {mark})", (each, name.partition(".")[0], mark))
+    options = uploads.earlier_embeddings()
     for record in (record for name in ready for record in stored_for(name)):
-        own, places = Stored(record), ", ".join(map(dataset_title, record["datasets"]))
+        own = Stored(record)
+        places = ", ".join(map(dataset_title, record["datasets"]))
         title = f"{own.identity.title()} (cells of {places}, res. {own.resolution}, {own.key[:4]})"
-        options[title] = (EmbeddingFile(file=own.key), own.identity.label, own.key[:4])
+        options[title] = EmbeddingFile(file=own.key)
     if not options:
         return []
     titles = st.multiselect("Or those that you brought before", list(options), key="benchmark-kept", placeholder="None")
-    chosen = [options[title] for title in titles]
-    taken = [file.name.partition(".")[0] for file in st.session_state.get("benchmark-vectors", [])]
-    counts = Counter(name.lower() for name in [*taken, *(name for _, name, _ in chosen)])
-    # Two versions of one embedding often share a name.
-    return [
-        each.model_copy(update={"label": f"{name}_{mark}"}) if counts[name.lower()] > 1 else each
-        for each, name, mark in chosen
-    ]
+    return [options[title] for title in titles]
+
+
+def _named_apart(new: list[EmbeddingFile], earlier: list[EmbeddingFile]) -> list[EmbeddingFile]:
+    """Return them all, with a mark on earlier ones whose name is taken, as by the next version of one embedding."""
+    counts = Counter(_name_and_mark(each)[0].lower() for each in [*new, *earlier])
+    named = list(new)
+    for embedding in earlier:
+        name, mark = _name_and_mark(embedding)
+        if counts[name.lower()] > 1:
+            embedding = embedding.model_copy(update={"label": f"{name}_{mark}"})
+        named.append(embedding)
+    return named
+
+
+def _name_and_mark(embedding: EmbeddingFile) -> tuple[str, str]:
+    path = Path(embedding.file)
+    record = None if path.is_absolute() else find_stored(embedding.file)
+    if record:
+        return Stored(record).identity.label, embedding.file[:4]
+    return path.name.partition(".")[0], path.parent.name[:4]
 
 
 def _choose_embedders() -> list[str]:

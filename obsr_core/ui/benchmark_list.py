@@ -11,7 +11,7 @@ from obsr_core.benchmarks.findings import Findings
 from obsr_core.benchmarks.recipes import Recipe
 from obsr_core.benchmarks.running import benchmark_id, benchmark_job
 from obsr_core.jobs import queue
-from obsr_core.ui import address, benchmark_uploads, jobs
+from obsr_core.ui import address, jobs, uploads
 from obsr_core.ui.view import dataset_title
 
 SUITE_TITLES = {"builtin": "Built-in", "obsr": "OBSR paper", "cityrep": "CityRep"}
@@ -84,10 +84,10 @@ def start(recipe: Recipe) -> None:
 
 
 def delete(benchmark: Benchmark) -> None:
-    """With its ended jobs, which would still list it, and the uploads that no other names. Its runs stay."""
+    """With its ended jobs, which would still list it. Its runs stay."""
     store.delete_findings(benchmark.id)
     for key, _, job in _jobs():
         if key == benchmark.id and not job.active:
             shutil.rmtree(queue.folder_of(job.id), ignore_errors=True)
-    benchmark_uploads.clear_unused((each.recipe for each in list_benchmarks()[0].values()), [benchmark.recipe])
+    uploads.clear_expired()
     address.put(benchmark=None)

@@ -9,6 +9,7 @@ from obsr_core.embedders.atlas import MOST_PROJECTED, Atlas, telling_tags
 from obsr_core.embedders.opening import open_embedding
 from obsr_core.embedders.own import Own
 from obsr_core.embedders.store import Stored
+from obsr_core.errors import ObsrError
 from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.features.store import find_features
 from obsr_core.grid.cells import cells_to_hex, distance_m, find
@@ -16,7 +17,7 @@ from obsr_core.runs import own_vectors, running, vectors
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.scoring.names import number
-from obsr_core.ui import address, cell_details, explore, jobs, maps, memo, uploads, widgets
+from obsr_core.ui import address, cell_details, embedding_form, explore, jobs, maps, memo, uploads, widgets
 from obsr_core.ui.run_form import OWN
 from obsr_core.ui.view import View
 from obsr_core.ui.widgets import explained
@@ -27,12 +28,7 @@ from obsr_core.viz.pictures import Extent, Picture
 
 SIMILARITY = "Cosine similarity"
 _MOST_SIMILAR = 15
-_MAP_TYPES = ["parquet", "geoparquet", "gpkg", "geojson", "shp", "shx", "dbf", "prj", "cpg", "csv", "gz", "zip"]
-_VECTOR_TYPES = ["tif", "tiff", *_MAP_TYPES, "tsv", "xlsx"]
-_SHAPE_TYPES = [*_MAP_TYPES, "json"]
 _UPLOADS = "embeddings-added"
-_SEVERAL = "Several files are the tiles or the parts of one embedding."
-_ON = "A column of both files. Where they name it differently, write both names, as in place=ZCTA5CE20."
 
 
 def upload(view: View) -> None:
@@ -43,26 +39,25 @@ def upload(view: View) -> None:
 
 
 def _upload_form(view: View, form: str) -> None:
-    st.caption(
-        "GeoTIFF tiles, or a table with a number column for each dimension. Its rows are H3 cells, positions (lat and "
-        "lon), polygons, or the ids of polygons that you add below."
-    )
-    files = st.file_uploader(
-        "Embedding", _VECTOR_TYPES, accept_multiple_files=True, key=f"{form}-vectors", help=_SEVERAL
-    )
-    with st.expander("Polygons, for a table that is keyed by their ids"):
-        shapes = st.file_uploader("Polygons", _SHAPE_TYPES, accept_multiple_files=True, key=f"{form}-shapes")
-        on = st.text_input("Column of ids", key=f"{form}-on", help=_ON).strip()
-    missing = st.text_input(
-        "Numbers that mean no data (--missing)", key=f"{form}-missing", placeholder="0 255, or none"
-    )
-    if files and st.button("Add this embedding", type="primary"):
-        with uploads.as_one(files) as path, uploads.as_one(shapes) as outlines, st.spinner("Reading the embedding"):
-            embedder = open_embedding(path, outlines, on or None, missing.split())
+    brought = embedding_form.show(form)
+    earlier = uploads.earlier_embeddings()
+    title = None
+    if earlier:
+        title = st.selectbox(
+            "Or one that you brought before", list(earlier), None, key=f"{form}-kept", placeholder="None"
+        )
+    count = len(brought.sources) + bool(title)
+    if count > 1:
+        raise ObsrError("This page adds one embedding at a time. Clear all fields but the one that you mean.")
+    if count and st.button("Add this embedding", type="primary"):
+        with st.spinner("Reading the embedding"):
+            file = earlier[title] if title else brought.keep()[0]
+            embedder = open_embedding(file.file, file.shapes, file.on, file.missing)
             # A table of cells opens at its own resolution.
             resolution = None if isinstance(embedder, Own) and embedder.resolution else view.resolution
-            request = Request(view.name, embedding=embedder, resolution=resolution, city=view.city)
+            request = Request(view.name, target=view.target, embedding=embedder, resolution=resolution, city=view.city)
             choices, _, warnings = running.embed(request)
+            uploads.remember(file)
         key = choices.settings()["embedding"]
         st.session_state[f"warnings-{key}"] = warnings
         st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
@@ -177,9 +172,19 @@ def _targets(view: View, cells: np.ndarray) -> np.ndarray:
     return targets.values[find(targets.cells, cells)]
 
 
+def _typical_target(view: View, targets: np.ndarray) -> str:
+    """Return the mean or, of classes, the commonest with its share."""
+    classes = view.dataset.classes
+    if not classes:
+        return number(targets.mean())
+    counts = np.bincount(targets.astype(int))
+    commonest = ", ".join(classes[code] for code in np.flatnonzero(counts == counts.max()))
+    return f"{commonest} ({counts.max() / len(targets):.0%})"
+
+
 def describe_clusters(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
     sizes, target = np.bincount(clusters), explore.target_title(view.dataset)
-    means = np.bincount(clusters, _targets(view, atlas.cells)) / sizes
+    targets = _targets(view, atlas.cells)
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
         st.markdown("**What sets each cluster apart:** the share of its cells with a tag, against the other cells'")
@@ -188,7 +193,8 @@ def describe_clusters(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
         st.markdown("**What sets each cluster apart:** dimensions, in standard deviations from their mean")
         traits = atlas.telling_dimensions(clusters)
     for place, trait in enumerate(traits):
-        name = f"Cluster {place + 1}: {sizes[place]:,} cells · {target}: {number(means[place])}"
+        typical = _typical_target(view, targets[clusters == place])
+        name = f"Cluster {place + 1}: {sizes[place]:,} cells · {target}: {typical}"
         key = colours.Key("", [(name, colours.SERIES[place])])
         st.html(f"{key.html()}<small>{colours.escape_html(trait or 'No tag stands out.')}</small>")
 
@@ -199,7 +205,9 @@ def similar_table(view: View, atlas: Atlas, row: int, similarity: np.ndarray) ->
     cells = atlas.cells[rows]
     table = CellValues(cells, {SIMILARITY: similarity[rows].astype(float).round(3)}).table()
     table["Distance (km)"] = (distance_m(cells, cells[:1]) / 1000).round(1)
-    table[explore.target_title(view.dataset)] = _targets(view, cells).round(1)
+    targets = _targets(view, cells)
+    classes = view.dataset.classes
+    table[explore.target_title(view.dataset)] = np.take(classes, targets.astype(int)) if classes else targets.round(1)
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
         table["Main map features"] = [

@@ -41,7 +41,7 @@ def choose_files(key: str, formats: str) -> list[Path]:
     files = st.file_uploader(formats, accept_multiple_files=True, key=f"{key}-files", max_upload_size=limits.UPLOAD_MB)
     typed = st.text_input("Or a file or folder on this machine", key=f"{key}-path") if is_owner() else ""
     if files:
-        return uploads.kept_for_a_day(files)
+        return uploads.keep(files)
     return [Path(text).expanduser()] if (text := typed.strip().strip("\"'")) else []
 
 

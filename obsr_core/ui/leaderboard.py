@@ -215,6 +215,5 @@ def _submission(view: View) -> None:
         request = run_form.choose_protocol(request, run_form.task_on_show(view.dataset), "submission-")
     file = st.file_uploader("Predictions", ["csv", "tsv", "parquet", "xlsx", "gz"], label_visibility="collapsed")
     if file and st.button("Score them"):
-        with uploads.on_disk([file]) as paths:
-            run = submissions.score_file(request, paths[0])
+        run = submissions.score_file(request, uploads.keep_as_one([file]))
         internals.open_page(result_page(run), "See the result", at_run(run))

@@ -1,6 +1,7 @@
 """The Leaderboard's Benchmark tab, without a browser."""
 
 import html
+import os
 import re
 import shutil
 import subprocess
@@ -171,7 +172,7 @@ def test_a_table_without_its_polygons_is_refused_in_the_form_and_starts_with_the
     assert (Path(embedding.shapes).name, embedding.on) == ("zips.geojson", "zip")
 
 
-def test_an_earlier_upload_meets_its_next_version_and_goes_with_the_last_benchmark_that_names_it(findings, started):
+def test_an_earlier_upload_meets_its_next_version_and_outlives_its_day_while_a_benchmark_names_it(findings, started):
     def benchmark_of(app):
         press(app, "Start the benchmark")
         store.save_findings(findings.model_copy(update={"id": benchmark_id(started[-1]), "recipe": started[-1]}))
@@ -183,6 +184,8 @@ def test_an_earlier_upload_meets_its_next_version_and_goes_with_the_last_benchma
     new, old = started[1].embeddings
     assert (new.label, old.file) == (None, started[0].embeddings[0].file)
     assert re.fullmatch("spots_[0-9a-f]{4}", old.label)
+    for each in (new, old):
+        os.utime(Path(each.file).parent, (0, 0))
     for recipe, left in zip(started, ([True, True], [False, False]), strict=True):
         press(opened("Leaderboard", benchmark=benchmark_id(recipe)), "Yes, delete it")
         assert [Path(each.file).exists() for each in (new, old)] == left

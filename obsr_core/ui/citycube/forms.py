@@ -152,7 +152,7 @@ def imports(stored: sets.QuestionSet) -> None:
         if st.button("Import", type="primary", disabled=not (file or typed)):
             sets.check_name_is_free(name, overwrite=False)
             source, columns = (
-                str(uploads.kept_for_a_day([file])[0]) if file else typed,
+                str(uploads.keep_as_one([file])) if file else typed,
                 importing.read_mapping(mapping.split(",")),
             )
             jobs.start(f"Importing {name}", importing.import_set, name=name, source=source, columns=columns)
@@ -161,7 +161,6 @@ def imports(stored: sets.QuestionSet) -> None:
         replies = st.file_uploader("JSONL, Parquet or TSV with `id` and `reply`", ["jsonl", "parquet", "tsv"])
         label = st.text_input("The model's name", replies.name.rpartition(".")[0] if replies else "")
         if st.button("Score them", disabled=not (replies and label)) and replies:
-            with uploads.on_disk([replies]) as paths:
-                evaluations.import_replies(stored.name, paths[0], label)
+            evaluations.import_replies(stored.name, uploads.keep_as_one([replies]), label)
             address.pick(tab="Results")
             st.rerun()
