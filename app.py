@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from obsr_core.ui import datasets_table, explore, maps, run_form
+from obsr_core.ui import datasets_table, maps, run_form, targets
 from obsr_core.ui.shell import page
 from obsr_core.ui.view import link
 from obsr_core.ui.widgets import explained
@@ -31,7 +31,7 @@ with page("Home") as view:
             run_form.first_result_button(view)
             st.caption("Every score has a 95% interval, stands beside simple guesses, and leads to its cells or trips.")
     with map_side, explained():
-        maps.show(explore.target_map(view, explore.cell_values(view, view.where)), view.name, "home", 0.53, 320)
+        maps.show(targets.target_map(view, targets.cell_values(view, view.where)), view.name, "home", 0.53, 320)
     st.header("Datasets", anchor=False)
     st.caption("Map features are OpenStreetMap shapes and tags. All embedders but Location need them.")
     datasets_table.show()

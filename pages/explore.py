@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from obsr_core.ui import address, explore, memo, run_form, widgets
+from obsr_core.ui import address, explore, memo, run_form, targets, widgets
 from obsr_core.ui.shell import page
 from obsr_core.viz.colours import SCALES
 
@@ -21,7 +21,7 @@ with page("Explore") as view:
         with_rows = not polygons and address.switch(
             "Sample trips" if view.has_trips else f"Raw {items}", "rows", view.has_trips
         )
-        values, rows = explore.cell_values(view, where), memo.count_rows(view.dataset, where)
+        values, rows = targets.cell_values(view, where), memo.count_rows(view.dataset, where)
         filtered = " :orange-badge[filtered]" * (where != view.where)
         cells = "" if polygons else f" in **{len(values.cells):,}** cells"
         st.markdown(f"**{rows:,}** {items}{cells}{filtered}")
@@ -30,6 +30,6 @@ with page("Explore") as view:
         st.info("No row passes these filters. Widen them under Filter.")
         st.stop()
 
-    picture = explore.target_map(view, values, scale, raised)
+    picture = targets.target_map(view, values, scale, raised)
     explore.show_map(view, where, values, explore.with_rows(picture, view, where) if with_rows else picture)
     explore.show_charts(view, where, values)

@@ -11,7 +11,7 @@ from obsr_core.splits.registry import SPLITS
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.tasks.audit import CLASS_NAMES
 from obsr_core.tasks.posing import load_problems
-from obsr_core.ui import address, explore, maps, memo, run_form, widgets
+from obsr_core.ui import address, maps, memo, run_form, targets, widgets
 from obsr_core.ui.shell import page
 from obsr_core.viz import cell_maps, charts, class_charts
 from obsr_core.viz.boards import escape_markdown
@@ -45,15 +45,15 @@ with page("Splits") as view:
     with map_side:
         key = list(zip(CLASS_NAMES, (BLUE, SKY, ORANGE, GREY, GREEN), strict=True))
         extent = memo.extent(view.dataset, view.city, view.resolution)
-        title, outlines = f"Split of {view.dataset.entry.title}", explore.outlines(view, report.cells)
+        title, outlines = f"Split of {view.dataset.entry.title}", targets.outlines(view, report.cells)
         picture = cell_maps.class_map(title, report.cells, report.classes, key, extent, outlines)
         maps.show(picture, view.name, f"split-{view.city}", 0.66, 440)
     with audit_side:
         widgets.figures({f"Train {items}": counts["train"], f"Test {items}": counts["test"]})
         st.caption(f"Train includes {counts['validation']:,} for validation. Left out: {counts['left_out']:,}.")
         tested, item = len(audit.test_cells), view.item
-        st.metric(f"Test {item}s also in train", explore.with_share(audit.shared, tested))
-        st.metric(f"Test {item}s that touch a training {item}", explore.with_share(audit.touching, tested))
+        st.metric(f"Test {item}s also in train", widgets.with_share(audit.shared, tested))
+        st.metric(f"Test {item}s that touch a training {item}", widgets.with_share(audit.touching, tested))
         far = np.median(audit.distance_m) >= 10_000
         unit, distances = ("km", audit.distance_m / 1000) if far else ("m", audit.distance_m)
         median = f"{np.median(distances):,.0f} {unit}"

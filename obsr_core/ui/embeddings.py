@@ -17,8 +17,9 @@ from obsr_core.runs import own_vectors, running, vectors
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.scoring.names import number
-from obsr_core.ui import address, cell_details, embedding_form, explore, jobs, maps, memo, uploads, widgets
+from obsr_core.ui import address, cell_details, embedding_form, jobs, maps, memo, uploads, widgets
 from obsr_core.ui.run_form import OWN
+from obsr_core.ui.targets import target_title
 from obsr_core.ui.view import View
 from obsr_core.ui.widgets import explained
 from obsr_core.viz import cell_maps, charts, colours
@@ -183,7 +184,7 @@ def _typical_target(view: View, targets: np.ndarray) -> str:
 
 
 def describe_clusters(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
-    sizes, target = np.bincount(clusters), explore.target_title(view.dataset)
+    sizes, target = np.bincount(clusters), target_title(view.dataset)
     targets = _targets(view, atlas.cells)
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
@@ -207,7 +208,7 @@ def similar_table(view: View, atlas: Atlas, row: int, similarity: np.ndarray) ->
     table["Distance (km)"] = (distance_m(cells, cells[:1]) / 1000).round(1)
     targets = _targets(view, cells)
     classes = view.dataset.classes
-    table[explore.target_title(view.dataset)] = np.take(classes, targets.astype(int)) if classes else targets.round(1)
+    table[target_title(view.dataset)] = np.take(classes, targets.astype(int)) if classes else targets.round(1)
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
         table["Main map features"] = [

@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import date
 
-import numpy as np
 import streamlit as st
 
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.store import Dataset
-from obsr_core.grid.cells import find
 from obsr_core.storage import limits
 from obsr_core.ui import address, cell_details, maps, memo, widgets
+from obsr_core.ui.targets import target_title
 from obsr_core.ui.view import View
-from obsr_core.viz import cell_maps, charts, class_charts, colours, trip_maps
-from obsr_core.viz.cell_values import CellValues, Outlines
+from obsr_core.viz import cell_maps, charts, class_charts, trip_maps
+from obsr_core.viz.cell_values import CellValues
 from obsr_core.viz.pictures import Picture
 
 _WHOLE_DAY = (0, 24)
@@ -34,21 +33,6 @@ def tabs(dataset: Dataset) -> list[str]:
     return ["Distribution", "Table"] if timeless else ["Distribution", "When", "Table"]
 
 
-def with_share(count: int, total: int) -> str:
-    """Only none is 0%, and only all is 100%."""
-    share = f"{count / total:.0%}"
-    if 0 < count < total:
-        share = {"0%": "under 1%", "100%": "over 99%"}.get(share, share)
-    return f"{count:,} ({share})"
-
-
-def target_title(dataset: Dataset) -> str:
-    entry = dataset.entry
-    if dataset.has_trips:
-        return "Trip passes per cell"
-    return f"{entry.target} per cell" if dataset.counts_points else colours.with_unit(entry.target, entry.unit)
-
-
 def filters(view: View) -> Filter:
     dataset, where = view.dataset, view.where
     if names := memo.categories(dataset):
@@ -61,39 +45,6 @@ def filters(view: View) -> Filter:
     elif not names:
         st.caption("This dataset has no time or category to filter by.")
     return where
-
-
-def outlines(view: View, keys: np.ndarray) -> Outlines | None:
-    """Of some of the dataset's polygons, where it has any."""
-    if not view.dataset.has_polygons:
-        return None
-    polygons = memo.polygons_of(view.dataset, view.where)
-    rows = find(polygons.keys, keys)
-    return Outlines(polygons.ids.to_numpy(zero_copy_only=False)[rows], polygons.shapes[rows])
-
-
-def cell_values(view: View, where: Filter) -> CellValues:
-    title = target_title(view.dataset)
-    classes = {title: view.dataset.classes} if view.dataset.classes else {}
-    if view.dataset.has_polygons:
-        polygons = memo.polygons_of(view.dataset, where)
-        return CellValues(polygons.keys, {title: polygons.values}, classes, outlines(view, polygons.keys))
-    targets = memo.occupied(view.dataset, view.resolution, where)
-    counted = view.has_trips or view.dataset.counts_points
-    return CellValues(
-        targets.cells,
-        {title: targets.values} | ({} if counted or title == "Points" else {"Points": targets.counts}),
-        classes,
-    )
-
-
-def target_map(view: View, values: CellValues, scale: str = "Quantile", raised: bool = False) -> Picture:
-    title = target_title(view.dataset)
-    heading, extent = f"{view.dataset.entry.title}: {title}", memo.extent(view.dataset, view.city, view.resolution)
-    if classes := view.dataset.classes:
-        return cell_maps.categorical(heading, values, title, cell_maps.class_key(title, classes), extent)
-    legend = colours.sequential(title, values.drawn[0].columns[title], scale)
-    return cell_maps.choropleth(heading, values, title, legend, extent, raised)
 
 
 def with_rows(picture: Picture, view: View, where: Filter) -> Picture:

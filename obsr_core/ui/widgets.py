@@ -75,6 +75,14 @@ def figures(values: Mapping[str, object], helps: Mapping[str, str] | None = None
             st.metric(label, text, help=(helps or {}).get(label), width="content")
 
 
+def with_share(count: int, total: int) -> str:
+    """Only none is 0%, and only all is 100%."""
+    share = f"{count / total:.0%}"
+    if 0 < count < total:
+        share = {"0%": "under 1%", "100%": "over 99%"}.get(share, share)
+    return f"{count:,} ({share})"
+
+
 def row_of_figures() -> Container:
     """Unlike columns, it neither cuts figures off nor stacks them all in a narrow window."""
     return st.container(horizontal=True, gap="large")
