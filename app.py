@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from obsr_core.ui import datasets_table, maps, run_form, targets
-from obsr_core.ui.shell import page
-from obsr_core.ui.view import link
-from obsr_core.ui.widgets import explained
+from obsr_core.ui.home import datasets_table
+from obsr_core.ui.shared import maps, run_form, targets
+from obsr_core.ui.shared.shell import page
+from obsr_core.ui.shared.view import link
+from obsr_core.ui.shared.widgets import explained
 
 with page("Home") as view:
     st.title("OBSR Explorer", anchor=False)

@@ -1,8 +1,8 @@
 """CityCube: can a vision-language model reason across several views of a city?"""
 
-from obsr_core.ui import widgets
 from obsr_core.ui.citycube import asking, findings, forms, removal
-from obsr_core.ui.shell import page_without_datasets
+from obsr_core.ui.shared import widgets
+from obsr_core.ui.shared.shell import page_without_datasets
 
 GENERATED = (
     " These questions are generated from rendered scenes, on footprints © OpenStreetMap contributors. They are not the "

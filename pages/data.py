@@ -1,7 +1,8 @@
 """Bringing data in: downloads, own files and map features."""
 
-from obsr_core.ui import data, import_form, widgets
-from obsr_core.ui.shell import page
+from obsr_core.ui.data import data, import_form
+from obsr_core.ui.shared import widgets
+from obsr_core.ui.shared.shell import page
 
 with page("Data") as view:
     widgets.heading("Data")

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from obsr_core.ui import address, embeddings, run_form, widgets
-from obsr_core.ui.shell import page
+from obsr_core.ui.embeddings import embeddings
+from obsr_core.ui.shared import address, run_form, widgets
+from obsr_core.ui.shared.shell import page
 
 with page("Embeddings") as view:
     widgets.heading(f"Embeddings: {view.title}")

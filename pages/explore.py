@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from obsr_core.ui import address, explore, memo, run_form, targets, widgets
-from obsr_core.ui.shell import page
+from obsr_core.ui.explore import explore
+from obsr_core.ui.shared import address, memo, run_form, targets, widgets
+from obsr_core.ui.shared.shell import page
 from obsr_core.viz.colours import SCALES
 
 with page("Explore") as view:

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from obsr_core.ui import address, benchmark, leaderboard, run_form, widgets
-from obsr_core.ui.shell import page
+from obsr_core.ui.leaderboard import benchmark, leaderboard
+from obsr_core.ui.shared import address, run_form, widgets
+from obsr_core.ui.shared.shell import page
 
 TABS = ["Benchmark", "Tables", "Ranking", "Score and cost", "Compare two runs", "Share"]
 

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from obsr_core.ui import address, predictions, scores, whole_city, widgets
-from obsr_core.ui.shell import page
-from obsr_core.ui.view import WHOLE_CITY, link
+from obsr_core.ui.predictions import predictions, whole_city
+from obsr_core.ui.shared import address, scores, widgets
+from obsr_core.ui.shared.shell import page
+from obsr_core.ui.shared.view import WHOLE_CITY, link
 from obsr_core.viz.colours import SCALES
 
 with page("Predictions") as view:

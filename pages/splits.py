@@ -11,8 +11,8 @@ from obsr_core.splits.registry import SPLITS
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.tasks.audit import CLASS_NAMES
 from obsr_core.tasks.posing import load_problems
-from obsr_core.ui import address, maps, memo, run_form, targets, widgets
-from obsr_core.ui.shell import page
+from obsr_core.ui.shared import address, maps, memo, run_form, targets, widgets
+from obsr_core.ui.shared.shell import page
 from obsr_core.viz import cell_maps, charts, class_charts
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.colours import BLUE, GREEN, GREY, ORANGE, SKY, with_unit

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from obsr_core.tasks.base import Predicts
-from obsr_core.ui import address, memo, scores, trajectories, widgets
-from obsr_core.ui.shell import page
-from obsr_core.ui.view import link
+from obsr_core.ui.shared import address, memo, scores, widgets
+from obsr_core.ui.shared.shell import page
+from obsr_core.ui.shared.view import link
+from obsr_core.ui.trajectories import trajectories
 from obsr_core.viz import score_charts
 
 TABS = {

@@ -18,7 +18,7 @@ from tests.processes import eventually
 
 OPEN_A_PAGE_AND_RUN_A_JOB = """
 import sys, time
-import obsr_core.ui.shell
+import obsr_core.ui.shared.shell
 from obsr_core.jobs import queue
 from obsr_core.runs import running
 assert "lightgbm" not in sys.modules

@@ -85,5 +85,6 @@ def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
 
 
 def test_the_rest_of_the_product_does_not_load_citycube():
-    script = "import sys, obsr_core.api, obsr_core.cli, obsr_core.ui.shell; print('obsr_core.crossview' in sys.modules)"
+    script = "import sys, obsr_core.api, obsr_core.cli, obsr_core.ui.shared.shell"
+    script += "; print('obsr_core.crossview' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -5,7 +5,7 @@ from streamlit.testing.v1 import AppTest
 from obsr_core.crossview import evaluations, running, sets
 from obsr_core.crossview.outcomes import NoReply
 from obsr_core.storage import workspace
-from obsr_core.ui.view import PAGES
+from obsr_core.ui.shared.view import PAGES
 
 
 def opened(**parameters):

@@ -199,5 +199,5 @@ def test_a_suite_that_is_not_downloaded_cannot_start(town):
 
 
 def test_the_form_loads_nothing_of_the_report():
-    code = "import sys, obsr_core.ui.benchmark; print([name for name in sys.modules if 'reports.files' in name])"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+    code = "import sys, obsr_core.ui.leaderboard.benchmark; print('obsr_core.reports.files' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import streamlit as st
 
 from obsr_core.ingest import inventory
-from obsr_core.ui import data
+from obsr_core.ui.data import data
 from tests.importing.helpers import points, save, table
 from tests.ui.test_pages import opened
 

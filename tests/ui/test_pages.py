@@ -8,7 +8,7 @@ import obsr_core as obsr
 from obsr_core.crossview import evaluations, sets
 from obsr_core.ingest import inventory
 from obsr_core.storage import workspace
-from obsr_core.ui.view import PAGES
+from obsr_core.ui.shared.view import PAGES
 from obsr_core.viz import decks
 from tests import towns
 

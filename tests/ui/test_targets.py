@@ -9,7 +9,7 @@ import streamlit as st
 
 import obsr_core as obsr
 from obsr_core.ingest import inventory
-from obsr_core.ui import jobs
+from obsr_core.ui.shared import jobs
 from tests.ui import made_up
 from tests.ui.test_import_form import labelled
 from tests.ui.test_pages import each_tab, fresh_memory, opened, said  # noqa: F401

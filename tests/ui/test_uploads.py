@@ -9,7 +9,7 @@ import streamlit as st
 
 import obsr_core as obsr
 from obsr_core.benchmarks.recipes import Recipe
-from obsr_core.ui import uploads
+from obsr_core.ui.shared import uploads
 from tests.ui import made_up
 from tests.ui.test_benchmark import SPOTS, ended_job, form, press, started  # noqa: F401
 from tests.ui.test_pages import fresh_memory, opened, said  # noqa: F401

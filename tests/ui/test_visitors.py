@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 import streamlit as st
 
-from obsr_core.ui.visitors import is_owner
+from obsr_core.ui.shared.visitors import is_owner
 
 DIRECT = {"host": "127.0.0.1:8501", "origin": "http://127.0.0.1:8501"}
 FORWARDED = [

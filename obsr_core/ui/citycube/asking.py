@@ -9,7 +9,7 @@ import streamlit as st
 from obsr_core.crossview import evaluations, results, sets
 from obsr_core.crossview.questions import Question
 from obsr_core.storage import workspace
-from obsr_core.ui import address
+from obsr_core.ui.shared import address
 from obsr_core.viz.boards import escape_markdown
 
 _ALL = "All"

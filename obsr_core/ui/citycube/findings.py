@@ -15,9 +15,9 @@ from obsr_core.crossview import evaluations, results, sets
 from obsr_core.crossview.evaluations import FAILURE_MODES, Evaluation
 from obsr_core.crossview.questions import Question
 from obsr_core.reports.formats.table import Table
-from obsr_core.ui import address, widgets
 from obsr_core.ui.citycube import asking
-from obsr_core.ui.visitors import is_owner
+from obsr_core.ui.shared import address, widgets
+from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.charts import figure, plain, with_diagonal
 from obsr_core.viz.colours import BLUE, GREY, SERIES, css

@@ -13,10 +13,10 @@ from obsr_core.crossview.api_key import KEY_VARIABLE
 from obsr_core.crossview.questions import ACCEPTED, DRAFT, FILTERED, REJECTED, Question
 from obsr_core.errors import ObsrError
 from obsr_core.storage import workspace
-from obsr_core.ui import address, jobs, uploads, widgets
 from obsr_core.ui.citycube import asking
-from obsr_core.ui.visitors import is_owner
-from obsr_core.ui.widgets import explained
+from obsr_core.ui.shared import address, jobs, uploads, widgets
+from obsr_core.ui.shared.visitors import is_owner
+from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
 _RANDOM, _ENDPOINT, _LOCAL = "Random", "An endpoint", "On this machine"

@@ -6,9 +6,9 @@ import streamlit as st
 
 from obsr_core.crossview import deleting, evaluations, sets
 from obsr_core.errors import ObsrError
-from obsr_core.ui import address
-from obsr_core.ui.visitors import is_owner
-from obsr_core.ui.widgets import explained
+from obsr_core.ui.shared import address
+from obsr_core.ui.shared.visitors import is_owner
+from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
 

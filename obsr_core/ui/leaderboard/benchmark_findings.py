@@ -1,0 +1,96 @@
+"""A benchmark's findings on the page: the verdict first, and then what it rests on."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from obsr_core.benchmarks.findings import Findings, Gap
+from obsr_core.reports import tables, wording
+from obsr_core.ui.leaderboard import benchmark_tables
+from obsr_core.ui.shared import address
+from obsr_core.ui.shared.state import Scope
+from obsr_core.ui.shared.view import dataset_title
+from obsr_core.viz.boards import escape_markdown
+
+_SCORES = "Click a score for its map. Under it is its 95% interval. A floor is a guess that needs no embedding."
+_MARKS = "✓ beats the floor and ✗ loses to it. Bold is the best embedder; other shaded ones are not clearly worse."
+_CORRECTED = (
+    "Verdicts are corrected for their number and intervals are not, so an interval may exclude zero beside “unclear”. "
+    "“Detectable” is the true difference that this data would show four times in five."
+)
+
+
+def show(findings: Findings) -> None:
+    _verdict(findings)
+    _caveats(findings)
+    if findings.scores:
+        scores(findings)
+    if findings.gains:
+        st.subheader("Gain over position", anchor=False)
+        st.html(benchmark_tables.gains_html(findings))
+        st.caption(
+            "Does the embedding know more than where a place is? Each figure is the score of `location` with the "
+            f"embedding, less that of `location` alone, so for an error a gain is negative. {_CORRECTED}"
+        )
+    _details(findings)
+
+
+def _verdict(findings: Findings) -> None:
+    ranked = sum(bool(row.rank) for row in findings.ranking) > 1
+    with st.container(border=True, key="verdict"):
+        words, ranking = st.columns([3, 2], gap="medium") if ranked else (st.container(), None)
+        words.subheader("Verdict", anchor=False)
+        words.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in findings.answer))
+        if ranking:
+            ranking.subheader("Ranking", anchor=False)
+            ranking.html(benchmark_tables.frame_html(tables.ranking_table(findings), 2))
+            ranking.caption(
+                "The win share is how often an embedder scored above a rival. Where rank intervals overlap, the data "
+                "does not settle the order."
+            )
+
+
+def _caveats(findings: Findings) -> None:
+    """Between the verdict and the scores, since they qualify both."""
+    kinds = {
+        "Failed": (len(findings.failed), _listed(findings.failed)),
+        "Not covered": (len(findings.not_covered), _listed(findings.not_covered)),
+        "Warnings": (len(findings.warnings), "\n".join(f"- {escape_markdown(text)}" for text in findings.warnings)),
+    }
+    if present := {kind: each for kind, each in kinds.items() if each[0]}:
+        title = " · ".join(f"{kind}: {count}" for kind, (count, _) in present.items())
+        with st.expander(title, expanded=bool(findings.failed or not findings.scores), icon=":material/warning:"):
+            for kind, (_, text) in present.items():
+                st.markdown(f"**{kind}**\n{text}")
+
+
+def scores(findings: Findings, awaited: bool = False) -> None:
+    kept = address.changed(address.current(Scope.ALWAYS), job=address.state().get("job"))
+    carried = {name: texts[0] for name, texts in kept.items()}
+    st.subheader("Scores", anchor=False)
+    st.html(benchmark_tables.scores_html(findings, carried, awaited))
+    method = f"{wording.probe_sentence(findings.contests)} {wording.folds_sentence(findings, findings.contests)}"
+    st.caption(f"{_SCORES} {_MARKS if findings.finished else ''} {escape_markdown(method)}")
+
+
+def _listed(gaps: list[Gap]) -> str:
+    def line(gap: Gap) -> str:
+        where = ", ".join(filter(None, [dataset_title(gap.dataset), gap.target]))
+        under = f", under {wording.in_words(gap.splits)}" if gap.splits else ""
+        who = f", for {wording.in_words(gap.embedders)}" if gap.embedders else ""
+        return f"- **{escape_markdown(where)}**{escape_markdown(f'{under}{who}: {gap.reason}')}"
+
+    return "\n".join(map(line, gaps))
+
+
+def _details(findings: Findings) -> None:
+    if findings.curve:
+        st.subheader("With fewer labels", anchor=False)
+        st.html(benchmark_tables.frame_html(tables.curve_table(findings), 4))
+    if findings.transfer:
+        st.subheader("Transfer", anchor=False)
+        st.html(benchmark_tables.frame_html(tables.transfer_table(findings), 5))
+    if findings.comparisons:
+        with st.expander("Every pair of embedders"):
+            st.dataframe(tables.comparison_table(findings), hide_index=True)
+            st.caption(f"A difference is the first score less the second. {_CORRECTED}")

@@ -1,0 +1,189 @@
+"""The form that starts a benchmark."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from obsr_core.benchmarks.entrants import entrants_of
+from obsr_core.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of
+from obsr_core.benchmarks.suites import SUITES
+from obsr_core.datasets.store import ready_names
+from obsr_core.embedders import registry
+from obsr_core.embedders.store import Stored, find_stored, stored_for
+from obsr_core.features.store import usable_features
+from obsr_core.models.registry import MODELS
+from obsr_core.runs.request import MOST_FOLDS
+from obsr_core.ui.leaderboard import benchmark_list
+from obsr_core.ui.shared import embedding_form, run_form, uploads
+from obsr_core.ui.shared.view import View, dataset_title, link
+from obsr_core.ui.shared.widgets import explained
+from obsr_core.viz.boards import escape_markdown
+
+_CHOSEN = "datasets"
+_SHARES = (0.01, 0.05, 0.1, 0.25, 0.5)
+
+
+def show(view: View) -> None:
+    st.subheader("Is your embedding better?", anchor=False)
+    st.caption(
+        "Every embedding gets the same probe, and is set against its rivals, against position alone and against "
+        "guesses that need no embedding. Each dataset has its usual resolution; the sidebar is for single runs."
+    )
+    ready = ready_names()
+    own_side, other_side = st.columns(2, border=True)
+    with own_side:
+        brought = embedding_form.show("benchmark", several=True)
+        earlier = _choose_earlier(ready)
+    with other_side:
+        embedders = _choose_embedders()
+        data, names = _choose_data(view, ready)
+        _warn_of_missing_maps(embedders, names)
+    rare = _choose_rare(ready)
+    has_entrant = bool(brought.sources or earlier or embedders)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        asked = st.button("Start the benchmark", type="primary", disabled=not (has_entrant and names))
+        if not has_entrant:
+            st.caption("Bring an embedding, or choose one of ours.")
+        elif not (brought.sources or earlier):
+            st.caption("Without an embedding of yours, it compares ours.")
+    if not asked:
+        return
+    with explained():
+        with st.spinner("Reading the embedding"):
+            # Before anything new is kept, which clears away what has not been used for long.
+            for embedding in earlier:
+                uploads.remember(embedding)
+            new = brought.keep()
+            recipe = recipe_of({"embeddings": _named_apart(new, earlier), "embedders": embedders, **data, **rare})
+            # A file that cannot be read is refused here, while the form still holds it.
+            entrants_of(recipe)
+            for embedding in new:
+                uploads.remember(embedding)
+        benchmark_list.start(recipe)
+
+
+def _choose_earlier(ready: list[str]) -> list[EmbeddingFile]:
+    """Earlier uploads serve any dataset. Vectors that a run has stored cover only its cells."""
+    options = uploads.earlier_embeddings()
+    for record in (record for name in ready for record in stored_for(name)):
+        own = Stored(record)
+        places = ", ".join(map(dataset_title, record["datasets"]))
+        title = f"{own.identity.title()} (cells of {places}, res. {own.resolution}, {own.key[:4]})"
+        options[title] = EmbeddingFile(file=own.key)
+    if not options:
+        return []
+    titles = st.multiselect("Or those that you brought before", list(options), key="benchmark-kept", placeholder="None")
+    return [options[title] for title in titles]
+
+
+def _named_apart(new: list[EmbeddingFile], earlier: list[EmbeddingFile]) -> list[EmbeddingFile]:
+    """Return them all, with a mark on earlier ones whose name is taken, as by the next version of one embedding."""
+    counts = Counter(_name_and_mark(each)[0].lower() for each in [*new, *earlier])
+    named = list(new)
+    for embedding in earlier:
+        name, mark = _name_and_mark(embedding)
+        if counts[name.lower()] > 1:
+            embedding = embedding.model_copy(update={"label": f"{name}_{mark}"})
+        named.append(embedding)
+    return named
+
+
+def _name_and_mark(embedding: EmbeddingFile) -> tuple[str, str]:
+    path = Path(embedding.file)
+    record = None if path.is_absolute() else find_stored(embedding.file)
+    if record:
+        return Stored(record).identity.label, embedding.file[:4]
+    return path.name.partition(".")[0], path.parent.name[:4]
+
+
+def _choose_embedders() -> list[str]:
+    summaries = registry.summaries()
+    about = "\n\n".join(f"**{escape_markdown(name)}**: {text}" for name, text in summaries.items())
+    return st.multiselect(
+        "**Rivals**", list(summaries), ["location"], key="benchmark-embedders", help=about, placeholder="None"
+    )
+
+
+def _choose_data(view: View, ready: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Fields of a recipe, and those of its datasets that are here."""
+    titles = benchmark_list.SUITE_TITLES | {_CHOSEN: "Choose"}
+    suite = st.segmented_control(
+        "**Datasets**",
+        [*SUITES, _CHOSEN],
+        default="builtin",
+        format_func=lambda name: titles.get(name, name),
+        required=True,
+        key="benchmark-suite",
+    )
+    if suite == _CHOSEN:
+        chosen = st.multiselect(
+            "Chosen datasets",
+            ready,
+            [view.name] if view.name in ready else [],
+            format_func=dataset_title,
+            key="benchmark-datasets",
+            label_visibility="collapsed",
+        )
+        return {"datasets": chosen}, chosen
+    names = list(dict.fromkeys(case.name for case in SUITES[suite]))
+    if here := [name for name in names if name in ready]:
+        st.caption(escape_markdown(" · ".join(map(dataset_title, here))))
+    if absent := [dataset_title(name) for name in names if name not in ready]:
+        st.warning(escape_markdown(f"Not downloaded yet, so they get no scores: {' · '.join(absent)}."))
+        link("Data", "Download them on the Data page")
+    return {"suite": suite}, here
+
+
+def _warn_of_missing_maps(embedders: list[str], names: list[str]) -> None:
+    asking = [name for name in embedders if run_form.counts_tags(name)]
+    if asking and (bare := [dataset_title(name) for name in names if usable_features(name) is None]):
+        who, where = ", ".join(asking), " · ".join(bare)
+        st.warning(escape_markdown(f"Without map features, these get no score for {who}: {where}."))
+        link("Data", "Attach them on the Data page")
+
+
+def _choose_rare(ready: list[str]) -> dict[str, Any]:
+    probes = {model.name: model.title for model in MODELS if model.needs_embedding}
+    with st.expander("Probe, folds, fewer labels and transfer"):
+        first, second = st.columns(2)
+        return {
+            "model": first.selectbox(
+                "Probe",
+                list(probes),
+                None,
+                probes.__getitem__,
+                key="benchmark-model",
+                placeholder="Each task's own",
+                help="The model that learns from each embedding.",
+            ),
+            "folds": second.number_input(
+                "Folds",
+                2,
+                MOST_FOLDS,
+                Recipe().folds,
+                key="benchmark-folds",
+                help="Each part is tested in turn, and the predictions are scored together.",
+            ),
+            "train_fraction": sorted(
+                first.multiselect(
+                    "Also with a share of the labels",
+                    _SHARES,
+                    format_func="{:.0%}".format,
+                    key="benchmark-shares",
+                    placeholder="No",
+                )
+            ),
+            "train_on": second.selectbox(
+                "Also trained on another dataset",
+                ready,
+                None,
+                dataset_title,
+                key="benchmark-train-on",
+                placeholder="No",
+                help="Transfer: the probe learns from that dataset's labels, which must measure the same thing.",
+            ),
+        }
