@@ -92,7 +92,7 @@ def counties(samples: Path) -> geopandas.GeoDataFrame:
 def add_dataset(name: str, rows: pd.DataFrame, scratch: Path) -> store.Dataset:
     rows.to_parquet(source := scratch / f"{name}.parquet", index=False)
     record = build_dataset(name, [source], {}, scratch / "table.parquet")
-    workspace.commit_table(HERE / "datasets" / name, store.RECORD, record, scratch / "table.parquet")
+    workspace.commit_table(HERE / "datasets" / name, store.RECORD, record.as_json(), scratch / "table.parquet")
     return store.Dataset(name, HERE / "datasets" / name, record)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import geopandas
 import pandas as pd
@@ -19,6 +19,8 @@ from obsr_core.errors import refusing_unknown_options
 from obsr_core.features.frames import features_of
 from obsr_core.grid.cells import cells_to_polygons, hex_to_cells
 from obsr_core.ingest import inventory
+from obsr_core.options.imports import ImportOptions
+from obsr_core.options.keywords import takes_options
 from obsr_core.results import comparisons, tables, titles
 from obsr_core.results.eligible import board_of
 from obsr_core.results.leaderboard import standings
@@ -59,40 +61,22 @@ def list_datasets() -> pd.DataFrame:
     return pd.DataFrame(inventory.overview())
 
 
-@refusing_unknown_options
+@takes_options
 def import_dataset(
-    name: str,
-    *sources: File | pd.DataFrame,
-    replace: bool = False,
-    lat: str | None = None,
-    lon: str | None = None,
-    geometry: str | None = None,
-    target: str | None = None,
-    id: str | None = None,
-    time: str | None = None,
-    category: str | None = None,
-    city: str | None = None,
-    crs: str | None = None,
-    timezone: str | None = None,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    layer: str | None = None,
-    trim: float | None = None,
-    keep_strays: bool = False,
-    max_speed: float | None = None,
-    max_leap: float | None = None,
-    cut_gaps: float | None = None,
-    cut_stops: float | None = None,
-    no_header: bool = False,
-    time_format: str | None = None,
-    missing: Missing = None,
-    band: int | None = None,
-    classes: bool | None = None,
-    empty: Empty | None = None,
+    name: str, *sources: File | pd.DataFrame, replace: bool = False, **options: Unpack[ImportOptions]
 ) -> pd.Series:
-    """Import files, folders or frames, and report what was kept and dropped. Options are those of `obsr import`."""
-    options = {key: value for key, value in locals().items() if key not in ("name", "sources", "replace")}
+    """Import files, folders or frames, and return a report of what was kept and dropped.
+
+    Parameters
+    ----------
+    name
+        One of the paper's datasets, or a name of your own.
+    *sources
+        Files, archives, folders or frames. Their rows are joined.
+    replace
+        Replace a dataset of the same name.
+    **options
+    """
     with workspace.scratch() as scratch:
         paths = [
             scratch / f"frame {place}.parquet" if isinstance(s, pd.DataFrame) else Path(s)
@@ -101,23 +85,23 @@ def import_dataset(
         for source, path in zip(sources, paths, strict=True):
             if isinstance(source, pd.DataFrame):
                 source.rename(columns=str).to_parquet(path)
-        return pd.Series(inventory.import_files(name, paths, options, replace))
+        return pd.Series(asdict(inventory.import_files(name, paths, options, replace)))
 
 
 def download(name: str, *, replace: bool = False) -> pd.Series:
     """Fetch a city of CityRep, or one of the paper's seven datasets with its authors' split."""
     from obsr_core.ingest.downloads import download_dataset
 
-    return pd.Series(download_dataset(name, replace))
+    return pd.Series(asdict(download_dataset(name, replace)))
 
 
 def attach_features(name: str, *paths: File, add: bool = False) -> pd.Series:
     """Attach OpenStreetMap features from files or, with none, download them. `add` keeps those already there."""
     from obsr_core.ingest.downloads import download_features
 
-    return pd.Series(
-        inventory.attach_files(name, [Path(p) for p in paths], add) if paths else download_features(name, add)
-    )
+    if paths:
+        return pd.Series(asdict(inventory.attach_files(name, [Path(path) for path in paths], add)))
+    return pd.Series(asdict(download_features(name, add)))
 
 
 @refusing_unknown_options

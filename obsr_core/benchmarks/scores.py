@@ -51,13 +51,13 @@ def heats_of(done: Sequence[tuple[Trial, Run]]) -> list[Heat]:
 
 
 def _is_made_from_osm(run: Run) -> bool:
-    return bool(open_target(run.dataset, run.target_column).record.get("made_from_osm"))
+    return open_target(run.dataset, run.target_column).record.made_from_osm
 
 
 def _contest(place: int, trial: Trial, run: Run) -> Contest:
     dataset, case = open_target(run.dataset, run.target_column), trial.case
     target = next(iter(dataset.target_columns), run.task)
-    details = [run.task if dataset.has_trips else None, target if case.target or "layers" in dataset.record else None]
+    details = [run.task if dataset.has_trips else None, target if case.target or dataset.record.layers else None]
     details += [run.city, f"res. {case.resolution}" if case.resolution else None]
     details += [f"{run.max_trips:,} trips" if run.capped else None]
     floor, value = strongest_floor(run)

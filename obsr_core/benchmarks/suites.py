@@ -41,5 +41,5 @@ def _spelled_out(case: Case) -> list[Case]:
         if dataset.has_trips and not case.task:
             return [case.model_copy(update={"task": task}) for task in tasks_of(dataset)]
         if not case.target:
-            return [case, *(case.model_copy(update={"target": name}) for name in dataset.record.get("layers", ()))]
+            return [case, *(case.model_copy(update={"target": name}) for name in dataset.record.layers)]
     return [case]

@@ -1,15 +1,18 @@
 """Commands that bring datasets in and describe them."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
 from obsr_core.cli import options
 from obsr_core.cli.listings import WithListings
-from obsr_core.cli.options import Json, Name, Replace, option, request_of
+from obsr_core.cli.options import Json, Name, Replace, option, request_of, with_flags
 from obsr_core.cli.output import print_dropped, print_json, print_table, showing_progress, warn
 from obsr_core.errors import ObsrError
+from obsr_core.ingest.reports import DatasetStatus, ImportReport
+from obsr_core.options.imports import ImportOptions
 
 app = typer.Typer()
 
@@ -20,78 +23,42 @@ def datasets(as_json: Json = False) -> None:
     from obsr_core.ingest.inventory import overview
 
     rows = overview()
-    warn(row["problem"] for row in rows if row["problem"])
+    warn(row.problem for row in rows if row.problem)
     if as_json:
-        return print_json(rows)
+        return print_json(list(map(asdict, rows)))
     print_table(["Name", "Kind", "State", "Size", "Map features", "Title"], map(_dataset_row, rows))
 
 
-def _dataset_row(row: dict[str, Any]) -> list[object]:
-    state = (
-        "built in" if row["built_in"] else "ready" if row["ready"] else "damaged" if row["problem"] else "to download"
-    )
-    size = row["ready"] and (f"{row['trips']:,} trips" if row["trips"] else f"{row['rows']:,} {row['kind']}")
-    return [row["name"], row["kind"], state, size or "", row["features"] and f"{row['features']:,}", row["title"]]
+def _dataset_row(row: DatasetStatus) -> list[object]:
+    state = "built in" if row.built_in else "ready" if row.ready else "damaged" if row.problem else "to download"
+    size = row.ready and (f"{row.trips:,} trips" if row.trips else f"{row.rows:,} {row.kind}")
+    return [row.name, row.kind, state, size or "", row.features and f"{row.features:,}", row.title]
 
 
-def _print_import(report: dict[str, Any], as_json: bool) -> None:
+def _print_import(report: ImportReport, as_json: bool) -> None:
     if as_json:
-        return print_json(report)
-    rows = f"{report['rows']:,}"
-    kept = f"{report['trips']:,} trips of {rows} fixes" if report["trips"] else f"{rows} {report['kind']}"
-    print(f"Imported {report['name']}: {kept}.")
-    print("Columns: " + ", ".join(f"{role} = {column!r}" for role, column in report["columns"].items()))
-    print_dropped(report)
+        return print_json(asdict(report))
+    rows = f"{report.rows:,}"
+    kept = f"{report.trips:,} trips of {rows} fixes" if report.trips else f"{rows} {report.kind}"
+    print(f"Imported {report.name}: {kept}.")
+    print("Columns: " + ", ".join(f"{role} = {column!r}" for role, column in report.columns.items()))
+    print_dropped(asdict(report))
 
 
 @app.command("import")
+@with_flags()
 def import_(
     name: Annotated[str, typer.Argument(help="One of the paper's datasets, or a name of your own.", metavar="NAME")],
     paths: Annotated[list[Path], typer.Argument(help="Files, archives or folders.", metavar="PATH...")],
-    lat: Annotated[str | None, option("Column of latitudes, or of y in --crs.", "C")] = None,
-    lon: Annotated[str | None, option("Column of longitudes, or of x in --crs.", "C")] = None,
-    geometry: Annotated[str | None, option("Column of points or polygons: WKT, WKB, GeoJSON or pairs.", "C")] = None,
-    target: Annotated[str | None, option("Column of numbers or classes. Without it, points are counted.", "C")] = None,
-    id: Annotated[str | None, option("Column of polygon ids, or of trip ids for GPS fixes.", "C")] = None,
-    time: Annotated[str | None, option("Column of times, or two as DATE+TIME.", "C")] = None,
-    category: Annotated[str | None, option("Column to filter by.", "C")] = None,
-    city: Annotated[str | None, option("Column of city names.", "C")] = None,
-    crs: Annotated[str | None, option("The coordinates' CRS, such as EPSG:3857.", "CRS", "--crs")] = None,
-    timezone: Annotated[str | None, option("The local time zone, such as Europe/Lisbon.", "ZONE")] = None,
-    date_order: Annotated[str | None, option("For dates such as 01/02/2024: dmy or mdy.", "ORDER")] = None,
-    decimal: Annotated[str | None, option("For numbers such as 1.234: the decimal mark.", "MARK")] = None,
-    encoding: Annotated[str | None, option("The text encoding, such as cp1250.", "NAME")] = None,
-    layer: Annotated[str | None, option("A GeoPackage's layer or a workbook's sheet.", "NAME")] = None,
-    trim: Annotated[float | None, option("Drop this percentage of values or trip lengths at each end.", "P")] = None,
-    keep_strays: Annotated[
-        bool, option("Keep the few rows that lie far from all others.", None, "--keep-strays")
-    ] = False,
-    max_speed: Annotated[float | None, option("Remove fixes that imply more km/h. Default: 200.", "KMH")] = None,
-    max_leap: Annotated[float | None, option("Never join fixes more km apart. Default: 20.", "KM")] = None,
-    cut_gaps: Annotated[float | None, option("Cut recordings at gaps of this many minutes.", "MIN")] = None,
-    cut_stops: Annotated[float | None, option("Cut recordings at stops of this many minutes.", "MIN")] = None,
-    no_header: Annotated[
-        bool, option("The first row is data. Columns are then 1, 2, ...", None, "--no-header")
-    ] = False,
-    time_format: Annotated[str | None, option("How times are written, such as '%d%m%Y %H%M'.", "FORMAT")] = None,
-    missing: Annotated[
-        list[str] | None, option("A value that means missing, or none. It may be repeated.", "VALUE")
-    ] = None,
-    band: Annotated[int | None, option("The band of a GeoTIFF that is the target, from 1.", "N")] = None,
-    classes: Annotated[
-        bool | None, option("Whether the target's numbers are codes.", None, "--classes/--no-classes")
-    ] = None,
-    empty: Annotated[str | None, option("zero counts a raster's pixels without data as 0.", "HOW")] = None,
     replace: Replace = False,
     as_json: Json = False,
+    **options: Unpack[ImportOptions],
 ) -> None:
     """Import points, polygons, a raster or trajectories, and report what was dropped and why."""
-    flags = dict(locals())
     from obsr_core.ingest.inventory import import_files
-    from obsr_core.readers.options import ReadOptions
 
     with showing_progress():
-        report = import_files(name, paths, {key: flags[key] for key in ReadOptions.__dataclass_fields__}, replace)
+        report = import_files(name, paths, options, replace)
     _print_import(report, as_json)
 
 
@@ -120,14 +87,12 @@ def features(
     with showing_progress():
         report = inventory.attach_files(name, paths, add) if paths else downloads.download_features(name, add)
     if as_json:
-        return print_json(report)
-    print(f"Attached {report['features']:,} features to {name}. They cover {report['coverage']:.0%} of its cells.")
+        return print_json(asdict(report))
+    print(f"Attached {report.features:,} features to {name}. They cover {report.coverage:.0%} of its cells.")
     print(
-        "Distinct tags: "
-        + ", ".join(f"{count:,} in the set {tag_set}" for tag_set, count in report["tags"].items())
-        + "."
+        "Distinct tags: " + ", ".join(f"{count:,} in the set {tag_set}" for tag_set, count in report.tags.items()) + "."
     )
-    print_dropped(report)
+    print_dropped(asdict(report))
 
 
 @app.command(cls=WithListings)

@@ -1,14 +1,20 @@
 """Flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
 from obsr_core.errors import ObsrError
+from obsr_core.options.declaring import Option, options_of, unpacked_group
 
 if TYPE_CHECKING:
     from obsr_core.runs.request import Request
+
+Command = Callable[..., None]
 
 
 def option(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -58,6 +64,39 @@ Group = Annotated[str | None, option("For --split groups: a vehicle's column. De
 Jobs = Annotated[int, option("Local processes. Default: 1.", "N")]
 Scheduler = Annotated[str | None, option("A Dask scheduler, as in tcp://host:8786.", "ADDRESS")]
 Label = Annotated[str | None, option("Its name on the leaderboard. Default: the file's name.", "TEXT")]
+
+
+def with_flags(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of its `**options: Unpack[...]`. It gets those that the user gave."""
+
+    def decorate(command: Command) -> Command:
+        declared = {name: each for name, each in options_of(unpacked_group(command)).items() if name not in without}
+        hints = get_type_hints(command, include_extras=True)
+        own = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=hints[name])
+            for name, parameter in inspect.signature(command).parameters.items()
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
+
+        @wraps(command)
+        def called(**values: Any) -> None:
+            command(**{name: value for name, value in values.items() if name not in declared or value is not None})
+
+        parameters = [*own, *map(_as_parameter, declared.values())]
+        called.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        called.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return called
+
+    return decorate
+
+
+def _as_parameter(declared: Option) -> inspect.Parameter:
+    flag_type: Any = declared.value_type if declared.value_type in (int, float, bool) else str
+    if declared.repeated:
+        flag_type = list[str]
+    metavar = None if flag_type is bool else declared.metavar
+    annotation = Annotated[flag_type | None, option(declared.explanation, metavar, declared.flag)]
+    return inspect.Parameter(declared.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def listed(values: list[str] | None) -> list[str]:

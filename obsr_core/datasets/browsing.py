@@ -89,10 +89,10 @@ def polygon_row(dataset: Dataset, polygon: str) -> pd.DataFrame:
 
 
 def _under_own_names(dataset: Dataset, near: pd.DataFrame) -> pd.DataFrame:
-    named = dataset.record["columns"]
+    named = dataset.record.columns
     titles = {role: named[column] for role, column in _ROLE_OF_COLUMN.items() if column in named}
     titles |= {"lat": "latitude", "lon": "longitude"}
-    titles |= {f"a{place}": name for place, name in enumerate(dataset.record["attributes"])}
+    titles |= {f"a{place}": name for place, name in enumerate(dataset.record.attributes)}
     # Another target is both the value and one of the other columns.
     shown = {key: title for key, title in titles.items() if key in near and (key == "value" or title != dataset.target)}
     return near[list(shown)].set_axis(_told_apart(list(shown.values())), axis=1).reset_index(drop=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.options.imports import ImportOptions
+from obsr_core.readers.options import Layout
 
 POINTS, POLYGONS, TRAJECTORIES = "points", "polygons", "trajectories"
 
@@ -23,7 +24,8 @@ class Entry:
     tags: str = "hex2vec"
     simulated: bool = False
     layout: Layout = field(default_factory=Layout)
-    options: ReadOptions = field(default_factory=ReadOptions)
+    # Only those that differ from the defaults.
+    options: ImportOptions = field(default_factory=ImportOptions)
     # Trips with a fix outside this box (west, south, east, north) are dropped.
     within: tuple[float, float, float, float] | None = None
     cities: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -56,7 +58,7 @@ CATALOGUE: dict[str, Entry] = {
         target="Mean sale price",
         unit="USD",
         layout=Layout({**_PRICE, "category": ("zipcode",)}, ("target",), centre=(47.55, -122.2), place="King County"),
-        options=ReadOptions(trim=10, date_order="mdy"),
+        options=ImportOptions(trim=10, date_order="mdy"),
         paper_period="2014–2015",
         paper_counts={8: (2098, 1368), 9: (6323, 2770), 10: (11280, 3305)},
     ),
@@ -81,7 +83,7 @@ CATALOGUE: dict[str, Entry] = {
         task="strpp",
         target="Mean nightly price",
         unit="EUR",
-        options=ReadOptions(target="price", category="room_type", trim=5),
+        options=ImportOptions(target="price", category="room_type", trim=5),
     ),
     "us_counties": Entry(
         "US county unemployment",
@@ -92,7 +94,7 @@ CATALOGUE: dict[str, Entry] = {
         target="Unemployment rate",
         unit="%",
         resolution=5,
-        options=ReadOptions(id="fips", target="unemployment"),
+        options=ImportOptions(id="fips", target="unemployment"),
     ),
     "harbor_vessels": Entry(
         "New York Harbor vessels",
@@ -100,7 +102,7 @@ CATALOGUE: dict[str, Entry] = {
         "Real ship tracks of December 2020, cut into moving legs.",
         "Tracktable, Sandia National Laboratories",
         "BSD 2-Clause",
-        options=ReadOptions(id="trip", time="time", cut_gaps=10, cut_stops=5, timezone="America/New_York"),
+        options=ImportOptions(id="trip", time="time", cut_gaps=10, cut_stops=5, timezone="America/New_York"),
     ),
     "chicago_simulated_trips": Entry(
         "Chicago trips (simulated)",
@@ -110,7 +112,7 @@ CATALOGUE: dict[str, Entry] = {
         "ODbL 1.0",
         tags="wide",
         simulated=True,
-        options=ReadOptions(id="trip", time="time", timezone="America/Chicago"),
+        options=ImportOptions(id="trip", time="time", timezone="America/Chicago"),
     ),
     "airbnb": Entry(
         "Airbnb listings",
@@ -123,7 +125,7 @@ CATALOGUE: dict[str, Entry] = {
         unit="local currency",
         layout=Layout({**_PRICE, "category": ("room_type",), "city": ("city",)}, ("target",)),
         # Hosts do ask 999 or 9999 a night, and the paper trims those.
-        options=ReadOptions(trim=5, missing=["none"]),
+        options=ImportOptions(trim=5, missing=["none"]),
         cities={
             "Amsterdam": (52.37, 4.90),
             "London": (51.51, -0.13),
@@ -145,7 +147,7 @@ CATALOGUE: dict[str, Entry] = {
         counts_points=True,
         target="Reports",
         layout=_incidents("Chicago", (41.85, -87.68), time=("date",), category=("primary_type",)),
-        options=ReadOptions(date_order="mdy"),
+        options=ImportOptions(date_order="mdy"),
         paper_period="2022",
         paper_counts={8: (684, 172), 9: (3968, 992), 10: (20200, 5051)},
     ),
@@ -165,7 +167,7 @@ CATALOGUE: dict[str, Entry] = {
             time=("dispatch_date_time", "dispatch_date"),
             category=("text_general_code",),
         ),
-        options=ReadOptions(date_order="mdy", timezone="America/New_York"),
+        options=ImportOptions(date_order="mdy", timezone="America/New_York"),
         paper_period="2023",
         paper_counts={8: (425, 107), 9: (2363, 591), 10: (11512, 2878)},
     ),
@@ -184,7 +186,7 @@ CATALOGUE: dict[str, Entry] = {
             time=("incident_datetime", "incident_date"),
             category=("incident_category",),
         ),
-        options=ReadOptions(date_order="mdy"),
+        options=ImportOptions(date_order="mdy"),
         paper_period="January 2018 to March 2024",
         paper_counts={8: (136, 35), 9: (765, 192), 10: (3386, 847)},
     ),
@@ -195,7 +197,7 @@ CATALOGUE: dict[str, Entry] = {
         "Moreira-Matias et al., UCI Machine Learning Repository, dataset 339",
         "CC BY 4.0",
         layout=_trips("Porto", (41.16, -8.62), id=("trip_id",), category=("call_type",)),
-        options=ReadOptions(trim=5, timezone="Europe/Lisbon"),
+        options=ImportOptions(trim=5, timezone="Europe/Lisbon"),
         paper_period="2013–2014",
         paper_counts={9: (358958, 89740)},
     ),
@@ -206,7 +208,7 @@ CATALOGUE: dict[str, Entry] = {
         "Microsoft Research Asia",
         "Microsoft Research licence (non-commercial, no redistribution)",
         layout=_trips("Beijing", None, id=("trajectory_id", "trip_id"), category=("mode",)),
-        options=ReadOptions(trim=5, timezone="Asia/Shanghai"),
+        options=ImportOptions(trim=5, timezone="Asia/Shanghai"),
         within=(115.4, 39.4, 117.6, 41.1),
         paper_period="2007–2011",
         paper_counts={9: (12803, 3201)},

@@ -10,7 +10,7 @@ from obsr_core.readers.classes import class_codes, find_classes
 from obsr_core.readers.missing import without_missing
 from obsr_core.readers.no_data import NONE, usable_targets
 from obsr_core.readers.numbers import NumberReader
-from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import plain_name
 from obsr_core.storage import workspace
@@ -19,16 +19,16 @@ from obsr_core.storage.cache import cached
 
 def stored_columns(dataset: Dataset) -> dict[str, str]:
     """Each name of the user's, and the column of the table that holds it."""
-    named = dataset.record["columns"]
+    named = dataset.record.columns
     columns = {named["category"]: "category"} if "category" in named else {}
-    return columns | {name: f"a{place}" for place, name in enumerate(dataset.record["attributes"])}
+    return columns | {name: f"a{place}" for place, name in enumerate(dataset.record.attributes)}
 
 
 def other_targets(dataset: Dataset) -> list[str]:
     """What --target can name. Some of the columns may turn out to hold neither numbers nor classes."""
     if dataset.has_trips:
         return []
-    return list(dataset.record["layers"] if "layers" in dataset.record else stored_columns(dataset))
+    return list(dataset.record.layers or stored_columns(dataset))
 
 
 def open_target(name: str, target: str | None) -> Dataset:
@@ -42,42 +42,46 @@ def open_target(name: str, target: str | None) -> Dataset:
         raise ObsrError(f"{name} has no target {target[:60]!r}. {has}")
     if matches[0] in dataset.target_columns:
         return dataset
-    record = {key: value for key, value in dataset.record.items() if key not in ("classes", "measurement_m")}
-    record |= {"table": dataset.fingerprint, "columns": record["columns"] | {"target": matches[0]}}
-    dataset = replace(dataset, record=record, target=matches[0])
-    if "layers" in record:
-        return replace(dataset, record=record | record["layers"][matches[0]])
-    return _with_column(dataset, matches[0])
+    return _with_target(dataset, matches[0])
+
+
+def _with_target(dataset: Dataset, name: str) -> Dataset:
+    record = dataset.record.model_copy(update={"columns": dataset.record.columns | {"target": name}})
+    dataset = replace(dataset, record=record, target=name, table_key=dataset.fingerprint)
+    if record.layers:
+        return replace(dataset, record=record.model_copy(update=dict(record.layers[name])))
+    return _with_column(dataset, name)
 
 
 def _with_column(dataset: Dataset, name: str) -> Dataset:
-    stored, where, given = (
-        stored_columns(dataset)[name],
-        f"Column {name!r} of {dataset.name}",
-        dataset.record["options"],
+    stored = stored_columns(dataset)[name]
+    where = f"Column {name!r} of {dataset.name}"
+    given = dataset.record.options
+    # A built-in dataset cannot be imported again to answer a doubt.
+    options = read_options(
+        {"decimal": given.get("decimal"), "missing": NONE if dataset.built_in else given.get("missing")}
     )
-    options = ReadOptions(decimal=given.get("decimal"), missing=[NONE] if dataset.built_in else given.get("missing"))
 
     def compute() -> dict[str, np.ndarray]:
         column, report = dataset.query(f"SELECT {stored} FROM stored")[0].combine_chunks(), Report()
         if classes := find_classes(where, [column], options):
             values = class_codes(column, classes, options)
         else:
-            reader = NumberReader(where, mark=options.decimal, cure="Import it as the --target, with --decimal.")
-            values = reader.read(without_missing(column, "target", options.missing or ())[0])
+            reader = NumberReader(where, mark=options["decimal"], cure="Import it as the --target, with --decimal.")
+            values = reader.read(without_missing(column, "target", options["missing"] or ())[0])
             reader.check_readable()
             known = np.flatnonzero(np.isfinite(values))
-            usable = usable_targets(where, values[known], options.missing, report, "Import the file again with")
+            usable = usable_targets(where, values[known], options["missing"], report, "Import the file again with")
             values[known[~usable]] = np.nan
         return {"values": values, "classes": np.array(classes or [], str), "notes": np.array(report.notes, str)}
 
     # Other columns are not part of the dataset's fingerprint, so the time of the import stands for them.
-    found = cached("screened column", [dataset.fingerprint, dataset.record.get("created"), stored, name], compute)
+    found = cached("screened column", [dataset.fingerprint, dataset.record.created, stored, name], compute)
     values, classes, notes = found["values"], found["classes"].tolist(), found["notes"].tolist()
     if not (rows := int(np.isfinite(values).sum())):
         raise ObsrError(f"{where} is empty. Choose another --target.")
     if rows < len(values):
         notes.append(f"{len(values) - rows:,} of {len(values):,} rows have no usable {name}, and are left out.")
     fingerprint = workspace.fingerprint(dataset.fingerprint, np.nan_to_num(values, nan=np.inf), classes)
-    about = {"fingerprint": fingerprint, "classes": classes, "rows": rows, "target_notes": notes}
-    return replace(dataset, record=dataset.record | about, values=values)
+    record = dataset.record.model_copy(update={"fingerprint": fingerprint, "classes": classes, "rows": rows})
+    return replace(dataset, record=record, values=values, target_notes=tuple(notes))

@@ -73,7 +73,7 @@ def polygon_items(dataset: Dataset, resolution: int, where: Filter = EVERYTHING)
         usable=np.ones(len(polygons.keys), bool),
         classes=tuple(dataset.classes),
         members=_members(dataset, resolution, where),
-        grain=dataset.record["grain"],
+        grain=dataset.record.grain or dataset.entry.resolution,
     )
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+from pydantic import ValidationError
 
 from obsr_core.datasets.catalogue import CATALOGUE, POINTS, POLYGONS, TRAJECTORIES, Entry
+from obsr_core.datasets.records import DatasetRecord
 from obsr_core.errors import ObsrError, listing
 from obsr_core.storage import database, workspace
 
@@ -21,15 +22,19 @@ RECORD = "dataset.json"
 class Dataset:
     name: str
     folder: Path
-    record: dict[str, Any]
+    record: DatasetRecord
     # Set where it stands for another of its targets than the first. The record then describes that target.
     target: str | None = None
     # That target's value in each stored row, where it is one of the other columns.
     values: np.ndarray | None = field(default=None, compare=False, repr=False)
+    # What the user should hear of how that column was read.
+    target_notes: tuple[str, ...] = ()
+    # The fingerprint that names the stored table, where the record has another target's.
+    table_key: str | None = None
 
     @property
     def kind(self) -> str:
-        return self.record["kind"]
+        return self.record.kind
 
     @property
     def has_trips(self) -> bool:
@@ -42,21 +47,21 @@ class Dataset:
     @property
     def classes(self) -> list[str]:
         """Where the target holds classes, a row's value is its place among these."""
-        return self.record.get("classes") or []
+        return self.record.classes
 
     @property
     def counts_points(self) -> bool:
         """Whether a cell's label is its number of points, for want of a target column."""
-        return self.kind == POINTS and "target" not in self.record["columns"]
+        return self.kind == POINTS and "target" not in self.record.columns
 
     @property
     def target_columns(self) -> list[str]:
         """As the user's file named them."""
-        return [self.record["columns"]["target"]] if "target" in self.record["columns"] else []
+        return [self.record.columns["target"]] if "target" in self.record.columns else []
 
     @property
     def fingerprint(self) -> str:
-        return self.record["fingerprint"]
+        return self.record.fingerprint
 
     @property
     def built_in(self) -> bool:
@@ -64,24 +69,26 @@ class Dataset:
 
     @property
     def cities(self) -> list[str]:
-        return self.record["cities"]
+        return self.record.cities
 
     @property
     def entry(self) -> Entry:
         """The catalogue's entry, or its like for a user's own data."""
         entry = CATALOGUE.get(self.name) or Entry(self.name, self.kind, "Your own data.")
         if self.target or not entry.target:
-            column = self.record["columns"].get("target")
-            title = column if self.classes or self.has_polygons else f"Mean {column}" if column else "Points"
-            title, unit = self.record.get("measures", (title, ""))
+            column = self.record.columns.get("target")
+            title = "Points"
+            if column:
+                title = column if self.classes or self.has_polygons else f"Mean {column}"
+            title, unit = self.record.measures or (title, "")
             entry = replace(entry, target=title, unit=unit, task=None, counts_points=False, paper_counts={})
-        return replace(entry, resolution=self.record.get("resolution", entry.resolution))
+        return replace(entry, resolution=self.record.resolution or entry.resolution)
 
     def _rows(self, connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyRelation:
-        path = workspace.table_path(self.folder, self.record.get("table", self.fingerprint))
+        path = workspace.table_path(self.folder, self.table_key or self.fingerprint)
         rows = connection.read_parquet(database.literal_path(path), hive_partitioning=False)
         rows.create_view("stored")
-        if layer := self.record.get("layer"):
+        if layer := self.record.layer:
             return rows.filter(duckdb.ColumnExpression("layer") == duckdb.ConstantExpression(layer))
         if self.values is not None:
             connection.register("other", pa.table({"other": pa.array(self.values, from_pandas=True)}))
@@ -137,9 +144,16 @@ def ready_names() -> list[str]:
     return [name for name in CATALOGUE if name in found] + sorted(found - CATALOGUE.keys())
 
 
+def _read_record(path: Path) -> DatasetRecord:
+    try:
+        return DatasetRecord.model_validate(workspace.read_record(path))
+    except ValidationError as error:
+        raise ObsrError(f"{path} is damaged. Restore it from a backup, or delete its folder.") from error
+
+
 def open_dataset(name: str) -> Dataset:
     if workspace.is_name(name) and (folder := _locate(name)):
-        return Dataset(name, folder, workspace.read_record(folder / RECORD))
+        return Dataset(name, folder, _read_record(folder / RECORD))
     if name in CATALOGUE:
         raise ObsrError(f"{name} is not here yet. Get it with `obsr download {name}`, or `obsr import {name} FILE`.")
     raise ObsrError(f"There is no dataset {name[:80]!r}. These are ready: {listing(ready_names(), 30)}.")

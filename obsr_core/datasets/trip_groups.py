@@ -12,7 +12,7 @@ from obsr_core.readers.table import plain_name
 
 def has_legs(dataset: Dataset) -> bool:
     """Whether its import cut recordings into several trips."""
-    options = dataset.record.get("options", {})
+    options = dataset.record.options
     return bool(options.get("cut_gaps") or options.get("cut_stops"))
 
 

@@ -41,10 +41,12 @@ class Trips:
 
 def _fixes(dataset: Dataset) -> Iterator[tuple[Ragged, np.ndarray]]:
     """Latitudes by trip, and longitudes, a bounded number at a time."""
-    done, batch_trips = 0, max(10, 1_000_000 * dataset.record["trips"] // dataset.record["rows"])
+    done = 0
+    trip_count = dataset.record.trips or 0
+    batch_trips = max(10, 1_000_000 * trip_count // dataset.record.rows)
     for batch in dataset.stream("SELECT lat, lon FROM data", rows=batch_trips):
         yield Ragged.from_arrow(batch["lat"]), Ragged.from_arrow(batch["lon"]).values
-        progress.advance(done := done + len(batch), dataset.record["trips"])
+        progress.advance(done := done + len(batch), trip_count)
 
 
 def _of_trips(rows: Ragged, dataset: Dataset, where: Filter) -> Ragged:

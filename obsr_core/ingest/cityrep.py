@@ -2,32 +2,29 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from obsr_core.datasets import store
+from obsr_core.datasets.records import DatasetRecord
 from obsr_core.errors import ObsrError
 from obsr_core.ingest import importing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.sources import cityrep, web
 from obsr_core.storage import workspace
 
 PREFIX = "cityrep_"
+# These files declare their no-data value, and hold amounts.
+_OF_A_RASTER: ImportOptions = {"band": 1, "no_classes": True, "empty": "skip", "missing": "none"}
 _COLUMNS = ["lat", "lon", "value", "time", "category", "city"]
-_OF_A_LAYER = {
-    "fingerprint", "rows", "bounds", "dropped", "notes", "classes", "resolution", "measurement_m", "layer", "measures",
-    "made_from_osm",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class _Layer:
     title: str
     unit: str = ""
-    options: dict[str, Any] = field(
-        default_factory=lambda: {"band": 1, "classes": False, "empty": "skip", "missing": "none"}
-    )
+    options: ImportOptions = field(default_factory=_OF_A_RASTER.copy)
     made_from_osm: bool = False
 
 
@@ -53,27 +50,37 @@ def download_city(name: str, overwrite: bool) -> store.Dataset:
                 f"{error} To do it by hand, get the city's files from the GitHub repository {cityrep.REPOSITORY}, and "
                 "give each to `obsr import` under a name of your own."
             ) from error
-        built = {task: _build(task, paths[task], scratch) for task in LAYERS if task in paths}
-        pq.write_table(pa.concat_tables(table for _, table in built.values()), scratch / "all.parquet", 100_000)
-        first, *others = built
-        layers = {task: {key: built[task][0][key] for key in built[task][0].keys() & _OF_A_LAYER} for task in others}
-        record = built[first][0] | {
-            "fingerprint": workspace.fingerprint([about["fingerprint"] for about, _ in built.values()]),
+        records: dict[str, DatasetRecord] = {}
+        tables = []
+        for task in filter(paths.__contains__, LAYERS):
+            records[task], table = _build(task, paths[task], scratch)
+            tables.append(table)
+        pq.write_table(pa.concat_tables(tables), scratch / "all.parquet", 100_000)
+        first, *others = records
+        of_city = {
+            "fingerprint": workspace.fingerprint([record.fingerprint for record in records.values()]),
             "columns": {"target": first},
-            "layers": layers,
+            "layers": {task: records[task].target_record() for task in others},
             "files": [path.name for path in paths.values()],
             "origin": {"repository": cityrep.REPOSITORY, "commit": cityrep.COMMIT},
+            "notes": [*records[first].notes, f"--target chooses another of its targets: {', '.join(others)}."],
         }
-        record["notes"] = [*record["notes"], f"--target chooses another of its targets: {', '.join(others)}."]
+        record = records[first].model_copy(update=of_city)
         return importing.commit(name, record, scratch / "all.parquet", overwrite)
 
 
-def _build(task: str, path: Path, scratch: Path) -> tuple[dict[str, Any], pa.Table]:
+def _build(task: str, path: Path, scratch: Path) -> tuple[DatasetRecord, pa.Table]:
     layer = LAYERS[task]
     record = importing.build_dataset(task, [path], layer.options | {"keep_strays": True}, scratch / "layer.parquet")
     table = pq.read_table(scratch / "layer.parquet", columns=_COLUMNS)
     # A city's islands are not cities of their own, and a file's other columns are not kept.
     for empty in ("category", "city"):
         table = table.set_column(_COLUMNS.index(empty), empty, pa.nulls(len(table), pa.string()))
-    about = {"layer": task, "measures": [layer.title, layer.unit], "made_from_osm": layer.made_from_osm, "cities": []}
-    return {"resolution": 9} | record | about, table.append_column("layer", pa.repeat(task, len(table)))
+    of_layer = {
+        "layer": task,
+        "measures": (layer.title, layer.unit),
+        "made_from_osm": layer.made_from_osm,
+        "cities": [],
+        "resolution": record.resolution or 9,
+    }
+    return record.model_copy(update=of_layer), table.append_column("layer", pa.repeat(task, len(table)))

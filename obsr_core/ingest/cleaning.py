@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
@@ -18,7 +18,7 @@ from obsr_core.grid.areas import label_areas
 from obsr_core.grid.cells import cells_to_latlon, cells_to_xyz_m
 from obsr_core.grid.sphere import bounds, haversine_m
 from obsr_core.jobs import progress
-from obsr_core.readers.options import ReadOptions
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.report import Report
 from obsr_core.storage import database
 
@@ -62,7 +62,7 @@ def open_view(connection: duckdb.DuckDBPyConnection, name: str, path: Path) -> N
 
 
 def finish(
-    staged: Path, target: Path, report: Report, options: ReadOptions, entry: Entry, keep: np.ndarray | None = None
+    staged: Path, target: Path, report: Report, options: ImportOptions, entry: Entry, keep: np.ndarray | None = None
 ) -> int:
     """Name the cities, drop far strays and trim. Decisions need only a few narrow columns; the rest is streamed."""
     trips = entry.kind == TRAJECTORIES
@@ -70,19 +70,20 @@ def finish(
     narrow = pq.read_table(staged, columns=["area", "city", measure], read_dictionary=["city"])
     area_of_row, areas = pd.factorize(narrow["area"].to_numpy())
     keep = np.ones(len(narrow), bool) if keep is None else keep
-    stray, area_names = _survey(areas, np.bincount(area_of_row), entry.cities, options.keep_strays)
+    stray, area_names = _survey(areas, np.bincount(area_of_row), entry.cities, options["keep_strays"])
     report.drop(f"stray {item}, far from the rest", (keep & stray[area_of_row]).sum())
     keep = keep & ~stray[area_of_row]
-    if options.trim:
+    if options["trim"]:
         # Cities differ in currency and size, so each is trimmed by itself. A guessed column may only name suburbs.
-        by_column = bool(options.city or entry.cities)
+        by_column = bool(options["city"] or entry.cities)
         written = narrow["city"].to_pandas().cat.codes.to_numpy().astype(np.int32)
         by_area = -2 - pd.factorize(area_names)[0].astype(np.int32)[area_of_row]
         city = np.where(by_column & (written >= 0), written, by_area)
-        inside = within_percentiles(narrow[measure].to_numpy(), city, keep, options.trim)
+        inside = within_percentiles(narrow[measure].to_numpy(), city, keep, options["trim"])
         what = "length" if trips else "value"
         report.drop(
-            f"{item} outside percentiles {options.trim:g} to {100 - options.trim:g} of {what}", (keep & ~inside).sum()
+            f"{item} outside percentiles {options['trim']:g} to {100 - options['trim']:g} of {what}",
+            (keep & ~inside).sum(),
         )
         keep &= inside
     del narrow
@@ -148,8 +149,19 @@ def _area_name(cell: np.ndarray, cities: dict[str, tuple[float, float]]) -> str:
     return f"Near {abs(lat):.1f}°{'NS'[lat < 0]} {abs(lon):.1f}°{'EW'[lon < 0]}"
 
 
-def summarise(connection: duckdb.DuckDBPyConnection, path: Path, trips: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class TableSummary:
     """What pages and commands need to know without reading the table."""
+
+    fingerprint: str
+    rows: int
+    trips: int | None
+    bounds: list[float]
+    period: list[str] | None
+    cities: list[str]
+
+
+def summarise(connection: duckdb.DuckDBPyConnection, path: Path, trips: bool) -> TableSummary:
     open_view(connection, "final", path)
     rows, first, last = connection.execute("SELECT count(*), min(time), max(time) FROM final").fetchone() or ()
     cities = connection.execute("SELECT city FROM final WHERE city IS NOT NULL GROUP BY 1 ORDER BY 1").fetchall()
@@ -159,14 +171,14 @@ def summarise(connection: duckdb.DuckDBPyConnection, path: Path, trips: bool) ->
         f"SELECT count(*), min(lat), max(lat), min(lon), max(lon) FROM {fixes} GROUP BY lon < 0"
     )
     edges = np.array(halves.fetchall())
-    return {
-        "fingerprint": _content_fingerprint(path),
-        "rows": int(edges[:, 0].sum()),
-        **({"trips": rows} if trips else {}),
-        "bounds": bounds(edges[:, 1:3].ravel(), edges[:, 3:5].ravel()),
-        "period": [first.isoformat(), last.isoformat()] if first else None,
-        "cities": [city for (city,) in cities],
-    }
+    return TableSummary(
+        fingerprint=_content_fingerprint(path),
+        rows=int(edges[:, 0].sum()),
+        trips=rows if trips else None,
+        bounds=bounds(edges[:, 1:3].ravel(), edges[:, 3:5].ravel()),
+        period=[first.isoformat(), last.isoformat()] if first else None,
+        cities=[city for (city,) in cities],
+    )
 
 
 def _content_fingerprint(path: Path) -> str:

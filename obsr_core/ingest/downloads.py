@@ -1,7 +1,7 @@
 """Downloads from start to finish: fetch, import, and say what to do when a service fails."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +11,7 @@ from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_latlon, distinct, parents
 from obsr_core.ingest import cityrep, cleaning, importing, inventory, official_splits
+from obsr_core.ingest.reports import DownloadReport, FeaturesReport
 from obsr_core.jobs import progress
 from obsr_core.readers import formats
 from obsr_core.readers.columns import column_named
@@ -29,12 +30,12 @@ _TRIP_CONFIGS = ["hmp", "tte"]
 _OTHER_YEARS = r"^20([^2]\d|2[^23])-"
 
 
-def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
+def download_dataset(name: str, overwrite: bool = False) -> DownloadReport:
     """Where the data is here already, only the authors' split is fetched."""
     if name not in DOWNLOADS:
         raise ObsrError(f"{name[:80]!r} cannot be downloaded. These can: {listing(DOWNLOADS, 30)}.")
     if name not in SOURCES:
-        return inventory.import_report(cityrep.download_city(name, overwrite)) | {"official_match_rates": {}}
+        return _report(cityrep.download_city(name, overwrite), [], {})
     source, kept = SOURCES[name], store.exists(name) and not overwrite
     with workspace.scratch() as scratch:
         if not kept:
@@ -67,8 +68,12 @@ def download_dataset(name: str, overwrite: bool = False) -> dict[str, Any]:
         notes.insert(0, f"{name} was here already and is unchanged; --replace fetches it anew.")
     else:
         notes += _lacking_cities(dataset)
+    return _report(dataset, notes, rates)
+
+
+def _report(dataset: store.Dataset, notes: list[str], match_rates: dict[str, float]) -> DownloadReport:
     report = inventory.import_report(dataset)
-    return report | {"notes": report["notes"] + notes, "official_match_rates": rates}
+    return DownloadReport(**asdict(replace(report, notes=report.notes + notes)), official_match_rates=match_rates)
 
 
 def _papers_listings(path: Path) -> Path:
@@ -159,7 +164,7 @@ def _what_matches(source: Source, rate: float) -> str:
     return f"{found}. --split official uses all of them, with labels from the authors' rows."
 
 
-def download_features(name: str, add: bool = False) -> dict[str, Any]:
+def download_features(name: str, add: bool = False) -> FeaturesReport:
     cells = distinct(parents(inventory.cells_of(store.open_dataset(name)), 8))
     with workspace.scratch() as scratch:
         try:
@@ -169,4 +174,4 @@ def download_features(name: str, add: bool = False) -> dict[str, Any]:
                 f"{error} To do it by hand, get an .osm.pbf extract of the area and run `obsr features {name} FILE`."
             ) from error
         report = inventory.attach_files(name, paths, add, origins)
-    return report | {"notes": report["notes"] + extracts.checksum_notes(origins)}
+    return replace(report, notes=report.notes + extracts.checksum_notes(origins))

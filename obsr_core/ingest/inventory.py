@@ -1,6 +1,6 @@
 """Getting a dataset ready: work that joins its table and its map features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,47 +14,41 @@ from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.features.store import find_features
 from obsr_core.features.store import folder_of as features_folder
 from obsr_core.ingest import importing, map_features
+from obsr_core.ingest.reports import DatasetStatus, FeaturesReport, ImportReport
 from obsr_core.storage import workspace
 from obsr_core.storage.user_files import remember_sources
 
 
-def _catalogue_rows() -> list[dict[str, Any]]:
-    """Every dataset that is ready or can be fetched. One with a damaged record says so, and hides no other."""
-    ready, rows = store.ready_names(), []
-    for name in [*ready, *(name for name in CATALOGUE if name not in ready)]:
-        dataset, problem = None, None
+def overview() -> list[DatasetStatus]:
+    """Return every dataset that is ready or can be fetched. One with a damaged record says so, and hides no other."""
+    ready = store.ready_names()
+    to_fetch = [name for name in CATALOGUE if name not in ready]
+    return [_status(name, name in ready) for name in [*ready, *to_fetch]]
+
+
+def _status(name: str, is_stored: bool) -> DatasetStatus:
+    dataset = features = problem = None
+    if is_stored:
         try:
-            dataset = store.open_dataset(name) if name in ready else None
+            dataset = store.open_dataset(name)
+            features = find_features(name)
         except ObsrError as error:
             problem = str(error)
-        entry = dataset.entry if dataset else CATALOGUE.get(name)
-        rows.append(
-            {
-                "name": name,
-                "kind": entry.kind if entry else None,
-                "ready": dataset is not None,
-                "title": entry.title if entry else name,
-                "built_in": bool(dataset and dataset.built_in),
-                "simulated": bool(entry and entry.simulated),
-                "rows": dataset.record["rows"] if dataset else None,
-                "trips": dataset.record.get("trips") if dataset else None,
-                "source": entry.source if entry else "",
-                "licence": entry.licence if entry else "",
-                "problem": problem,
-            }
-        )
-    return rows
-
-
-def overview() -> list[dict[str, Any]]:
-    rows = _catalogue_rows()
-    for row in rows:
-        try:
-            features = find_features(row["name"]) if row["ready"] else None
-        except ObsrError as error:
-            features, row["problem"] = None, str(error)
-        row["features"] = features.record["features"] if features else None
-    return rows
+    entry = dataset.entry if dataset else CATALOGUE.get(name)
+    return DatasetStatus(
+        name=name,
+        kind=entry.kind if entry else None,
+        ready=dataset is not None,
+        title=entry.title if entry else name,
+        built_in=bool(dataset and dataset.built_in),
+        simulated=bool(entry and entry.simulated),
+        rows=dataset.record.rows if dataset else None,
+        trips=dataset.record.trips if dataset else None,
+        source=entry.source if entry else "",
+        licence=entry.licence if entry else "",
+        problem=problem,
+        features=features.record["features"] if features else None,
+    )
 
 
 def cells_of(dataset: store.Dataset) -> np.ndarray:
@@ -62,36 +56,34 @@ def cells_of(dataset: store.Dataset) -> np.ndarray:
 
 
 def import_files(
-    name: str, paths: Sequence[Path | str], given: dict[str, Any], overwrite: bool = False
-) -> dict[str, Any]:
+    name: str, paths: Sequence[Path | str], given: Mapping[str, Any], overwrite: bool = False
+) -> ImportReport:
     dataset = importing.import_dataset(name, [Path(path) for path in paths], given, overwrite=overwrite)
     remember_sources(dataset.folder, paths)
     return import_report(dataset)
 
 
-def import_report(dataset: store.Dataset) -> dict[str, Any]:
-    report = {
-        "name": dataset.name,
-        **{key: dataset.record.get(key) for key in ("kind", "rows", "trips", "dropped", "notes", "columns")},
-    }
+def import_report(dataset: store.Dataset) -> ImportReport:
     # The dataset is stored by now, so a fault in its map is a note and not a failure.
     try:
         features = find_features(dataset.name)
-        warning = features and poor_coverage_warning(coverage(features, cells_of(dataset)))
+        warning = poor_coverage_warning(coverage(features, cells_of(dataset))) if features else None
     except (ObsrError, OSError) as error:
         warning = f"The data was imported, but its map features could not be checked. {error}"
-    return report | {"notes": [*dataset.record["notes"], warning]} if warning else report
+    record = dataset.record
+    notes = [*record.notes, warning] if warning else record.notes
+    return ImportReport(dataset.name, record.kind, record.rows, record.trips, record.dropped, notes, record.columns)
 
 
-def attach_files(name: str, paths: Sequence[Path | str], add: bool = False, origin: Any = None) -> dict[str, Any]:
+def attach_files(name: str, paths: Sequence[Path | str], add: bool = False, origin: Any = None) -> FeaturesReport:
     dataset = store.open_dataset(name)
     features = map_features.attach(
         name, cells_of(dataset), dataset.has_trips, [Path(path) for path in paths], add=add, origin=origin
     )
     remember_sources(features.folder, paths, add)
-    report = {key: features.record[key] for key in ("features", "coverage", "tags", "dropped")}
-    notes = [*features.record.get("notes", []), poor_coverage_warning(report["coverage"])]
-    return {"name": name, **report, "notes": list(filter(None, notes))}
+    record = features.record
+    notes = list(filter(None, [*record.get("notes", []), poor_coverage_warning(record["coverage"])]))
+    return FeaturesReport(name, record["features"], record["coverage"], record["tags"], record["dropped"], notes)
 
 
 def delete(name: str) -> None:

@@ -15,6 +15,7 @@ from obsr_core.ingest.cleaning import within_percentiles
 from obsr_core.readers import formats
 from obsr_core.readers.columns import column_named
 from obsr_core.readers.files import File
+from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.rows import RowReader
 from obsr_core.readers.table import as_text, plain_name
@@ -38,7 +39,7 @@ def match(dataset: Dataset, config: str, files: Pair, id_column: str | None, scr
 
 
 def _id_field(dataset: Dataset, id_column: str) -> str:
-    attributes = [plain_name(name) for name in dataset.record["attributes"]]
+    attributes = [plain_name(name) for name in dataset.record.attributes]
     if not dataset.has_trips and id_column not in attributes:
         raise ObsrError(f"The authors list rows by {id_column}, and the imported files have no such column.")
     return "id" if dataset.has_trips else f"a{attributes.index(id_column)}"
@@ -67,11 +68,12 @@ def _from_rows(dataset: Dataset, resolution: int, files: Pair, scratch: Path) ->
 def _read_side(dataset: Dataset, resolution: int, paths: list[Path], scratch: Path) -> tuple[np.ndarray, np.ndarray]:
     """Return the cell and the value of each row that SRAI keeps. It trims a side by itself, with all cities pooled."""
     entry = dataset.entry
-    reader = RowReader(paths, entry.options, entry.layout, scratch)
+    options = read_options(entry.options)
+    reader = RowReader(paths, options, entry.layout, scratch)
     lat, lon, values = np.hstack([(rows.lat.values, rows.lon, rows.value) for rows in reader])
     keep = np.isfinite(values) | dataset.counts_points
-    if entry.options.trim:
-        keep = within_percentiles(values, np.zeros(len(values)), keep, entry.options.trim)
+    if options["trim"]:
+        keep = within_percentiles(values, np.zeros(len(values)), keep, options["trim"])
     keep &= usable(lat, lon)
     if not keep.any():
         raise ObsrError("One of its sides has no usable row.")

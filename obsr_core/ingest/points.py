@@ -13,13 +13,13 @@ from obsr_core.grid.cells import latlon_to_cells
 from obsr_core.grid.sphere import usable
 from obsr_core.ingest import cleaning
 from obsr_core.jobs import progress
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.classes import check_not_codes, is_named_like_codes
 from obsr_core.readers.no_data import LARGEST_VALUE, usable_targets
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.rows import RowReader
 
 
-def build_points(reader: RowReader, options: ReadOptions, entry: Entry, target: Path) -> int:
+def build_points(reader: RowReader, options: ImportOptions, entry: Entry, target: Path) -> int:
     staged = target.with_name("staged.parquet")
     if not cleaning.write_batches(staged, _usable_points(reader)):
         return 0
@@ -30,10 +30,10 @@ def build_points(reader: RowReader, options: ReadOptions, entry: Entry, target: 
     return cleaning.finish(staged, target, reader.report, options, entry, keep)
 
 
-def usable_numbers(values: np.ndarray, reader: RowReader, options: ReadOptions) -> np.ndarray:
+def usable_numbers(values: np.ndarray, reader: RowReader, options: ImportOptions) -> np.ndarray:
     """Mark the numbers of the target that are measurements, and refuse those that may be codes."""
     column = reader.column_of("target") or ""
-    keep = usable_targets(f"Column {column!r}", values, options.missing, reader.report)
+    keep = usable_targets(f"Column {column!r}", values, options["missing"], reader.report)
     if is_named_like_codes(column):
         check_not_codes(f"Column {column!r}", values[keep], options)
     return keep

@@ -1,8 +1,8 @@
 """Rows to a table of polygons."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ from obsr_core.grid.overlaps import areas_m2
 from obsr_core.grid.sphere import bounds
 from obsr_core.ingest import cleaning
 from obsr_core.ingest.points import usable_numbers
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.no_data import LARGEST_VALUE
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.rows import RowReader
 from obsr_core.readers.table import plain_name
 from obsr_core.storage import limits, workspace
@@ -31,10 +31,24 @@ _CELLS_A_POLYGON = 5
 _USUAL_MOST_CELLS = 250_000
 
 
-def build_polygons(reader: RowReader, options: ReadOptions, target: Path) -> dict[str, Any]:
-    """Returns what the record says of polygons. One without a value stays in the table, for the other targets."""
+@dataclass(frozen=True)
+class PolygonSummary:
+    """The fields of a dataset's record that its polygons settle."""
+
+    rows: int
+    bounds: list[float]
+    resolution: int
+    grain: int
+    outlines: str
+
+
+def build_polygons(reader: RowReader, options: ImportOptions, target: Path) -> PolygonSummary | None:
+    """Write the table and return its summary, or None if no polygon has a value.
+
+    A polygon without a value stays in the table, for the other targets.
+    """
     if (table := _read(reader)) is None:
-        return {"rows": 0}
+        return None
     table = _one_row_each(table.set_column(0, "id", _ids(table, reader)))
     _check_one_level(table)
     keys = keys_of(table)
@@ -46,17 +60,19 @@ def build_polygons(reader: RowReader, options: ReadOptions, target: Path) -> dic
         )
     table = table.take(np.argsort(keys))
     values = _usable_values(table["value"].to_numpy(), reader, options)
+    if not np.isfinite(values).any():
+        return None
     table = table.set_column(table.column_names.index("value"), "value", pa.array(values, from_pandas=True))
     pq.write_table(table, target, compression="zstd")
     shapes = shapely.from_wkb(table["geometry"].to_numpy())
     corners, areas = shapely.get_coordinates(shapes), areas_m2(shapes)
-    return {
-        "rows": int(np.isfinite(values).sum()),
-        "bounds": bounds(corners[:, 1], corners[:, 0]),
-        "resolution": _default_resolution(areas),
-        "grain": sizes.nearest_in_size(float(np.median(areas))),
-        "outlines": workspace.fingerprint(corners.round(7), np.isnan(values)),
-    }
+    return PolygonSummary(
+        rows=int(np.isfinite(values).sum()),
+        bounds=bounds(corners[:, 1], corners[:, 0]),
+        resolution=_default_resolution(areas),
+        grain=sizes.nearest_in_size(float(np.median(areas))),
+        outlines=workspace.fingerprint(corners.round(7), np.isnan(values)),
+    )
 
 
 def _read(reader: RowReader) -> pa.Table | None:
@@ -134,14 +150,16 @@ def _check_one_level(table: pa.Table) -> None:
             )
 
 
-def _usable_values(values: np.ndarray, reader: RowReader, options: ReadOptions) -> np.ndarray:
+def _usable_values(values: np.ndarray, reader: RowReader, options: ImportOptions) -> np.ndarray:
     report, keep = reader.report, np.isfinite(values)
     report.drop("polygons without a usable value", (~keep).sum())
     if not reader.classes:
         keep[keep] = usable_numbers(values[keep], reader, options)
-    if options.trim:
-        inside = cleaning.within_percentiles(values, np.zeros(len(values)), keep, options.trim)
-        report.drop(f"polygons outside percentiles {options.trim:g} to {100 - options.trim:g}", (keep & ~inside).sum())
+    if options["trim"]:
+        inside = cleaning.within_percentiles(values, np.zeros(len(values)), keep, options["trim"])
+        report.drop(
+            f"polygons outside percentiles {options['trim']:g} to {100 - options['trim']:g}", (keep & ~inside).sum()
+        )
         keep &= inside
     return np.where(keep, values, np.nan)
 

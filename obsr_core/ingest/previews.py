@@ -14,13 +14,14 @@ from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.errors import ObsrError
 from obsr_core.grid.hashing import mix
 from obsr_core.grid.sphere import usable
-from obsr_core.ingest.importing import read_options
+from obsr_core.ingest.importing import options_for
 from obsr_core.ingest.rasters import Pixels, are_rasters
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers import formats
 from obsr_core.readers.columns import ROLES, guess, trip_id_column
 from obsr_core.readers.files import NoData, gather
 from obsr_core.readers.members import open_member
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.options import Layout
 from obsr_core.readers.rasters import offering_geotiff, open_raster
 from obsr_core.readers.rows import RowReader
 from obsr_core.readers.shapes import polygons_beside
@@ -57,13 +58,13 @@ def bands(files: Stamps) -> list[str]:
     """The names of the first raster's bands. There are none where the files are tables."""
     if not are_rasters(paths := [Path(path) for path, _ in files]):
         return []
-    with workspace.scratch() as scratch, open_raster(Pixels.of(paths, ReadOptions(), scratch).files[0]) as raster:
+    with workspace.scratch() as scratch, open_raster(Pixels.of(paths, options_for("", {}), scratch).files[0]) as raster:
         return [f"{place}: {name}" if name else str(place) for place, name in enumerate(raster.descriptions, 1)]
 
 
 def header(files: Stamps, given: dict[str, Any]) -> Header:
     """The first file's columns, and the role that each seems to have."""
-    options = read_options("", given)
+    options = options_for("", given)
     with workspace.scratch() as scratch, offering_geotiff():
         table = _first_table([Path(path) for path, _ in files], options, scratch)
         places = {role: guess(table, role) for role in ROLES} | {"id": trip_id_column(table)}
@@ -81,7 +82,7 @@ def header(files: Stamps, given: dict[str, Any]) -> Header:
     return Header(table.columns, {role: table.columns[place] for role, place in places.items() if place is not None})
 
 
-def _first_table(paths: list[Path], options: ReadOptions, scratch: Path) -> Table:
+def _first_table(paths: list[Path], options: ImportOptions, scratch: Path) -> Table:
     """The first that seems to have positions, since a folder may start with a data dictionary."""
     tables, refusals = [], []
     for file in gather(paths, formats.SUFFIXES, scratch):
@@ -91,7 +92,7 @@ def _first_table(paths: list[Path], options: ReadOptions, scratch: Path) -> Tabl
             refusals.append(refusal)
             continue
         if (
-            options.no_header
+            options["no_header"]
             or table.geometry is not None
             or (guess(table, "lat"), guess(table, "geometry")) != (None, None)
         ):
@@ -105,7 +106,7 @@ def first_rows(name: str, files: Stamps, given: dict[str, Any]) -> FirstRows:
     """A sample of the first batch, read as the import will read it."""
     layout = CATALOGUE[name].layout if workspace.checked_name(name) in CATALOGUE else Layout()
     with workspace.scratch() as scratch:
-        paths, options = [Path(path) for path, _ in files], read_options(name, given)
+        paths, options = [Path(path) for path, _ in files], options_for(name, given)
         if are_rasters(paths):
             return _first_pixels(Pixels.of(paths, options, scratch))
         reader = RowReader(paths, options, layout, scratch)
@@ -126,7 +127,7 @@ def _first_pixels(pixels: Pixels) -> FirstRows:
     # Every nth pixel would show as stripes.
     picks = np.argsort(mix(np.arange(len(strip))))[:MOST_POINTS]
     points = strip.select(["lat", "lon", "value"]).take(picks)
-    if not pixels.options.classes:
+    if not pixels.options["classes"]:
         return FirstRows(points, "pixel", pixels.report.notes)
     found, codes = np.unique(strip["value"].to_numpy(), return_inverse=True)
     if len(found) > limits.CLASSES:

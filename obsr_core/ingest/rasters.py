@@ -3,7 +3,7 @@
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +21,17 @@ from obsr_core.grid.overlaps import areas_m2
 from obsr_core.grid.sphere import usable
 from obsr_core.ingest import cleaning
 from obsr_core.jobs import progress
+from obsr_core.options.declaring import options_of
+from obsr_core.options.imports import IMPORT_OPTIONS, ImportOptions, RasterOptions
 from obsr_core.readers import formats, rasters
 from obsr_core.readers.classes import check_not_codes
 from obsr_core.readers.files import File, gather
 from obsr_core.readers.no_data import LARGEST_VALUE, NONE, find_no_data, is_among, named_numbers, spelled
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.positions import to_degrees, to_latlon
 from obsr_core.readers.report import Report
 from obsr_core.storage import limits
 
 _PIXELS_A_STRIP = 1_000_000
-_OPTIONS = ("band", "classes", "crs", "empty", "missing", "trim", "keep_strays")
 # Holes that make up this share of a raster's inside are more than a few lakes.
 _MANY_HOLES = 0.05
 
@@ -63,7 +63,7 @@ class Pixels:
     """Reads tiles a strip at a time, and learns on the way what one measurement covers."""
 
     files: list[File]
-    options: ReadOptions
+    options: ImportOptions
     report: Report
     name: str = ""
     pixel_m2: float = 0
@@ -72,10 +72,11 @@ class Pixels:
     _counts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, paths: Sequence[Path], options: ReadOptions, scratch: Path) -> "Pixels":
-        usual = asdict(ReadOptions())
-        if given := [key for key, value in asdict(options).items() if value != usual[key] and key not in _OPTIONS]:
-            raise ObsrError(f"A raster has no columns, so --{given[0].replace('_', '-')} does not apply. --band does.")
+    def of(cls, paths: Sequence[Path], options: ImportOptions, scratch: Path) -> "Pixels":
+        for name, value in options.items():
+            option = IMPORT_OPTIONS[name]
+            if value != option.default and name not in options_of(RasterOptions):
+                raise ObsrError(f"A raster has no columns, so {option.flag} does not apply. --band does.")
         report = Report()
         files, count = gather(paths, rasters.SUFFIXES, scratch, report), 0
         for file in files:
@@ -85,7 +86,7 @@ class Pixels:
         return cls(files, options, report)
 
     def _band(self, file: File, raster: Any) -> int:
-        band = 1 if self.options.band is None and raster.count == 1 else self.options.band
+        band = 1 if self.options["band"] is None and raster.count == 1 else self.options["band"]
         if band not in raster.indexes:
             names = [f"{place} ({name})" if name else place for place, name in enumerate(raster.descriptions, 1)]
             raise ObsrError(f"{file.name} has these bands: {listing(names)}. Choose the target with --band.")
@@ -97,7 +98,7 @@ class Pixels:
 
     def _strips(self, file: File, raster: Any) -> Iterator[tuple[int, np.ma.MaskedArray]]:
         """Yield each strip's first row and its stored values, with what is declared or named as no data masked."""
-        band, named = self._band(file, raster), named_numbers(self.options.missing or ())
+        band, named = self._band(file, raster), named_numbers(self.options["missing"] or ())
         height = _PIXELS_A_STRIP // raster.width + 1
         for top in range(0, raster.height, height):
             stored = raster.read(band, window=((top, min(top + height, raster.height)), (0, raster.width)), masked=True)
@@ -110,11 +111,11 @@ class Pixels:
         for file in self.files:
             with rasters.open_raster(file) as raster:
                 bands.append(self._band(file, raster))
-                tiles.append((file, _crs_of(file, raster, self.options.crs)))
+                tiles.append((file, _crs_of(file, raster, self.options["crs"])))
                 parts += [strip.compressed() for _, strip in self._strips(file, raster)]
                 is_scaled |= raster.scales[bands[-1] - 1] != 1
         rasters.check_one_layer(tiles)
-        stored, missing = np.concatenate(parts), self.options.missing or ()
+        stored, missing = np.concatenate(parts), self.options["missing"] or ()
         parts.clear()
         where = self.files[0].name if len(self.files) == 1 else "The raster"
         marked = find_no_data(where, stored, missing)
@@ -133,12 +134,14 @@ class Pixels:
         fills = self._screen()
         for file in self.files:
             with rasters.open_raster(file) as raster:
-                band, crs = self._band(file, raster), _crs_of(file, raster, self.options.crs)
+                band, crs = self._band(file, raster), _crs_of(file, raster, self.options["crs"])
                 for top, stored in self._strips(file, raster):
-                    values = stored.astype(float).filled(np.nan) * raster.scales[band - 1] + raster.offsets[band - 1]
+                    values = (
+                        np.ma.filled(stored.astype(float), np.nan) * raster.scales[band - 1] + raster.offsets[band - 1]
+                    )
                     values[np.isin(stored.data, fills)] = np.nan
                     self._count(values)
-                    if self.options.empty == "zero":
+                    if self.options["empty"] == "zero":
                         values = np.nan_to_num(values)
                     rows, columns = np.nonzero(~np.isnan(values))
                     lat, lon = _degrees(raster, crs, top + rows + 0.5, columns + 0.5)
@@ -163,9 +166,9 @@ class Pixels:
         """Rasters of people often have no data where nobody lives: many holes, and hardly a zero."""
         counts = self._counts
         has_holes = counts["holes"] > max(_MANY_HOLES * counts["known"], 10 * counts["zero"])
-        if self.options.empty == "zero":
+        if self.options["empty"] == "zero":
             self.report.note(f"{counts['unknown']:,} pixels without data count as zero, also any beyond a border.")
-        elif has_holes and not (counts["negative"] or self.options.classes or self.options.empty):
+        elif has_holes and not (counts["negative"] or self.options["classes"] or self.options["empty"]):
             self.report.note(
                 f"{counts['holes']:,} pixels without data lie among those that have some, and a cell's mean leaves "
                 "them out. If they are where nobody lives, or nothing was counted, that mean is too high: add "
@@ -177,7 +180,9 @@ class Pixels:
         """A coarse product is often published on a finer grid. Neighbours share a class by nature."""
         runs = np.array(self.repeats)
         runs = runs[~np.isnan(runs).any(axis=1)]
-        return self.pixel_m2 * (1 if self.options.classes or not len(runs) else float(np.median(runs, axis=0).prod()))
+        return self.pixel_m2 * (
+            1 if self.options["classes"] or not len(runs) else float(np.median(runs, axis=0).prod())
+        )
 
 
 def _crs_of(file: File, raster: Any, given: str | None) -> str:
@@ -231,12 +236,21 @@ def _points(lat: np.ndarray, lon: np.ndarray, values: np.ndarray) -> pa.Table:
     return pa.table(columns | {"area": latlon_to_cells(lat, lon, AREA_RESOLUTION)})
 
 
-def build_raster(pixels: Pixels, entry: Entry, target: Path) -> dict[str, Any]:
-    """Returns what the record says of a raster."""
-    options = replace(pixels.options, keep_strays=True)
+@dataclass(frozen=True)
+class RasterSummary:
+    """The fields of a dataset's record that its pixels settle."""
+
+    resolution: int
+    measurement_m: int
+    classes: list[str]
+
+
+def build_raster(pixels: Pixels, entry: Entry, target: Path) -> RasterSummary | None:
+    """Write the table and return its summary, or None if no pixel has data."""
+    options = pixels.options | {"keep_strays": True}
     staged = target.with_name("staged.parquet")
     if not cleaning.write_batches(staged, pixels):
-        return {"rows": 0}
+        return None
     progress.stage("Cleaning")
     cleaning.finish(staged, target, pixels.report, options, entry, None)
     finest = sizes.finest_no_smaller_than(pixels.measurement_m2)
@@ -245,8 +259,7 @@ def build_raster(pixels: Pixels, entry: Entry, target: Path) -> dict[str, Any]:
     repeated = f", but one value repeats over about {across_m:,} m" if across_m > pixel_m else ""
     pixels.report.note(f"The pixels are {pixel_m:,} m across{repeated}. The default resolution is {resolution}.")
     pixels.note_empty_pixels()
-    about = {"columns": {"target": pixels.name}, "resolution": resolution, "measurement_m": across_m}
-    return about | ({"classes": _coded(target)} if options.classes else {})
+    return RasterSummary(resolution, across_m, _coded(target) if options["classes"] else [])
 
 
 def _coded(path: Path) -> list[str]:

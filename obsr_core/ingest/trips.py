@@ -18,7 +18,7 @@ from obsr_core.grid.hashing import mix
 from obsr_core.grid.ragged import Ragged
 from obsr_core.ingest import cleaning
 from obsr_core.jobs import progress
-from obsr_core.readers.options import ReadOptions
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.rows import RowReader
 from obsr_core.readers.tracks import Tracks, clean, first_long_pause, in_two_places
@@ -36,7 +36,7 @@ class _Recordings:
     texts: pa.Table
 
 
-def build_trips(reader: RowReader, options: ReadOptions, entry: Entry, target: Path) -> int:
+def build_trips(reader: RowReader, options: ImportOptions, entry: Entry, target: Path) -> int:
     recordings = _from_polylines(reader) if reader.polylines else _from_fixes(reader, target.parent)
     hashes: list[np.ndarray] = []
     staged = target.with_name("staged.parquet")
@@ -128,7 +128,9 @@ def _group(fixes: pa.Table) -> _Recordings:
     return _Recordings(tracks, fixes["offset_s"].to_numpy(), rows.values, texts)
 
 
-def _trips(part: _Recordings, options: ReadOptions, entry: Entry, report: Report, hashes: list[np.ndarray]) -> pa.Table:
+def _trips(
+    part: _Recordings, options: ImportOptions, entry: Entry, report: Report, hashes: list[np.ndarray]
+) -> pa.Table:
     legs = clean(part.tracks, options, report)
     rows, starts = legs.rows, legs.rows.offsets[:-1]
     texts = part.texts.take(part.text_rows[rows.first]).to_pandas()
@@ -165,9 +167,9 @@ def _trips(part: _Recordings, options: ReadOptions, entry: Entry, report: Report
     return table.filter(keep)
 
 
-def _note_reused_ids(part: _Recordings, legs: Tracks, options: ReadOptions, report: Report) -> None:
+def _note_reused_ids(part: _Recordings, legs: Tracks, options: ImportOptions, report: Report) -> None:
     """Timetables and fleets use one id day after day, or for several vehicles at once."""
-    if not options.cut_gaps and (pause := first_long_pause(legs)):
+    if not options["cut_gaps"] and (pause := first_long_pause(legs)):
         fix, seconds = pause
         example = part.texts["id"][part.text_rows[legs.rows.values[fix]]].as_py()
         report.note(

@@ -4,7 +4,7 @@ import pkgutil
 import sys
 import time
 import traceback
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from obsr_core.errors import ObsrError, explaining_disk_errors
@@ -50,6 +50,8 @@ def work(job_id: str) -> None:
         with explaining_disk_errors(), progress.listening(reporter):
             reporter.write("running")
             result = pkgutil.resolve_name(job.function)(**job.arguments)
+        if is_dataclass(result) and not isinstance(result, type):
+            result = asdict(result)
         reporter.write("done", result=result)
     except ObsrError as error:
         reporter.write("failed", error=str(error))

@@ -15,7 +15,7 @@ from obsr_core.features.store import MapFeatures, usable_features
 from obsr_core.grid.cells import cells_to_latlon
 from obsr_core.readers import formats
 from obsr_core.readers.columns import guess
-from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import read_polygons
 from obsr_core.readers.whole import read_whole
@@ -36,7 +36,7 @@ def ground_of(
             raise ObsrError("--crs and --layer say how to read the file of --area. Name that too, or leave them out.")
         cells = study_area(dataset, resolution, Filter(None if on else choices.setting.city))
         return Ground(dataset.name, cells, features), []
-    table, batch = read_whole(area, ("geometry", "geom", "wkt"), formats.SUFFIXES, ReadOptions(layer=layer))
+    table, batch = read_whole(area, ("geometry", "geom", "wkt"), formats.SUFFIXES, read_options({"layer": layer}))
     place, report = guess(table, "geometry") if table.geometry is None else table.geometry, Report()
     shapes = np.array([]) if place is None else read_polygons(area.name, batch[place], crs or table.crs, report)
     if not (usable := ~shapely.is_missing(shapes.astype(object))).any():

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.missing import without_missing
 from obsr_core.readers.numbers import NumberReader
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import as_text, plain_name
 from obsr_core.storage import limits
@@ -25,8 +25,8 @@ _NAME_OF_CODES = re.compile(r"(class|code|type|category|zone|zoning|land_?use|la
 _CODE = r"^[A-Za-z]{1,2}-?\d{1,2}[A-Za-z]?$"
 
 
-def _labels(column: pa.Array, options: ReadOptions) -> pa.Array:
-    return pc.utf8_normalize(as_text(without_missing(column, "category", options.missing or ())[0]), "NFC")
+def _labels(column: pa.Array, options: ImportOptions) -> pa.Array:
+    return pc.utf8_normalize(as_text(without_missing(column, "category", options["missing"] or ())[0]), "NFC")
 
 
 def _are_words(labels: pa.Array) -> bool:
@@ -37,14 +37,14 @@ def _are_words(labels: pa.Array) -> bool:
     return bool(words.mean() >= 0.5 and np.average(words, weights=sample.field("counts")) > 0.5)
 
 
-def find_classes(where: str, columns: Iterable[pa.Array], options: ReadOptions) -> list[str] | None:
+def find_classes(where: str, columns: Iterable[pa.Array], options: ImportOptions) -> list[str] | None:
     """In order. None for a column of numbers, unless --classes says that they are codes."""
     found: set[str] = set()
     for column in columns:
-        if not options.classes and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+        if not options["classes"] and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             return None
         labels = _labels(column, options).drop_null()
-        if len(labels) and not found and not (options.classes or _are_words(labels)):
+        if len(labels) and not found and not (options["classes"] or _are_words(labels)):
             return None
         found.update(pc.unique(labels)[: limits.CLASSES + 1].to_pylist())
         if len(found) > limits.CLASSES:
@@ -57,9 +57,9 @@ def find_classes(where: str, columns: Iterable[pa.Array], options: ReadOptions) 
     return in_order(found) or None
 
 
-def check_not_codes(where: str, values: np.ndarray, options: ReadOptions) -> None:
+def check_not_codes(where: str, values: np.ndarray, options: ImportOptions) -> None:
     """Refuse a few whole numbers that repeat, as the codes of land cover do, until the user says what they are."""
-    if options.classes is not None or (values % 1).any():
+    if options["classes"] or options["no_classes"] or (values % 1).any():
         return
     distinct = np.unique(values)
     is_long_count = len(distinct) > _LONGEST_RUN_OF_CODES and (np.diff(distinct) == 1).mean() > 0.9
@@ -93,7 +93,7 @@ def in_order(classes: Iterable[str]) -> list[str]:
     return sorted(classes, key=lambda name: (len(name) if name.isdecimal() else np.inf, name))
 
 
-def class_codes(column: pa.Array, classes: list[str], options: ReadOptions) -> np.ndarray:
+def class_codes(column: pa.Array, classes: list[str], options: ImportOptions) -> np.ndarray:
     """Each row's place among the classes, or NaN."""
     codes = pc.index_in(_labels(column, options), pa.array(classes, pa.string()))
     return codes.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,16 +1,18 @@
 """Which column plays which role."""
 
 import re
+from typing import Final
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.files import NoData
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.options import Layout
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import Table, as_text, plain_name
 
 Roles = dict[str, int]
 
-ROLES = ("lat", "lon", "geometry", "target", "id", "time", "category", "city")
+ROLES: Final = ("lat", "lon", "geometry", "target", "id", "time", "category", "city")
 USUAL_NAMES = {
     "lat": ("latitude", "lat", "y", "point_y", "northing", "y_coordinate"),
     "lon": ("longitude", "lon", "lng", "long", "x", "point_x", "easting", "x_coordinate"),
@@ -33,8 +35,8 @@ _ONE_COLUMN_POSITIONS = (
 _ONLY_WHEN_NAMED = ("target", "id")
 
 
-def header_hints(options: ReadOptions, layout: Layout) -> set[str]:
-    named = [plain_name(name) for role in ROLES if (name := getattr(options, role))]
+def header_hints(options: ImportOptions, layout: Layout) -> set[str]:
+    named = [plain_name(name) for role in ROLES if (name := options[role])]
     return {*named, *(name for names in (*USUAL_NAMES.values(), *layout.columns.values()) for name in names)}
 
 
@@ -88,10 +90,10 @@ def _by_word(table: Table, role: str) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def assign_roles(table: Table, options: ReadOptions, layout: Layout) -> Roles:
+def assign_roles(table: Table, options: ImportOptions, layout: Layout) -> Roles:
     roles: Roles = {}
     for role in ROLES:
-        if (name := getattr(options, role)) is not None:
+        if (name := options[role]) is not None:
             pair = date_and_clock(table, name) if role == "time" else None
             if (place := pair[1] if pair else column_named(table, name)) is None:
                 _check_header(table, options)
@@ -101,7 +103,7 @@ def assign_roles(table: Table, options: ReadOptions, layout: Layout) -> Roles:
                     f"{table.name} has no column {name!r} for --{role}. It has: {listing(table.columns, 40)}."
                 )
             roles[role] = place
-    if bool(options.lat) != bool(options.lon) and guess(table, "lon" if options.lat else "lat") is None:
+    if bool(options["lat"]) != bool(options["lon"]) and guess(table, "lon" if options["lat"] else "lat") is None:
         raise ObsrError("Name both coordinate columns, with --lat and --lon.")
     if table.geometry is not None and not {"lat", "lon"} & roles.keys():
         roles.setdefault("geometry", table.geometry)
@@ -119,10 +121,10 @@ def assign_roles(table: Table, options: ReadOptions, layout: Layout) -> Roles:
     return _checked(table, roles, layout)
 
 
-def _check_header(table: Table, options: ReadOptions) -> None:
+def _check_header(table: Table, options: ImportOptions) -> None:
     numbers = [name for name in table.columns if re.fullmatch(r"-?\d+[.,]\d+", name)]
     spaced = len(table.columns) == 1 and re.search(r"\d\.\d+ -?\d+\.\d", table.columns[0])
-    if (len(numbers) > 1 or spaced) and not options.no_header:
+    if (len(numbers) > 1 or spaced) and not options["no_header"]:
         raise ObsrError(
             f"{table.name} seems to have no header: its first row is {listing(table.columns)}. Add --no-header, and "
             "name the columns by number, as in --lat 2 --lon 3."

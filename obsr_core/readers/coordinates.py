@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsr_core.grid.ragged import Ragged
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.columns import Roles, column_named
 from obsr_core.readers.missing import placeholder_positions
 from obsr_core.readers.numbers import NumberReader
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.options import Layout
 from obsr_core.readers.point_columns import PointColumn, hemisphere_columns, with_hemisphere
 from obsr_core.readers.positions import check_positions, to_degrees, to_latlon
 from obsr_core.readers.report import Report
@@ -18,16 +19,16 @@ _NUMBER = r"\s*-?\d+(\.\d+)?([eE][+-]?\d+)?\s*"
 _POLYLINE = rf"^\[\s*\[{_NUMBER},{_NUMBER}\]\s*(,\s*\[{_NUMBER},{_NUMBER}\]\s*)*\]$"
 
 
-def number_reader(table: Table, place: int, options: ReadOptions, degrees: bool = False) -> NumberReader:
+def number_reader(table: Table, place: int, options: ImportOptions, degrees: bool = False) -> NumberReader:
     # Semicolons are the sign of a locale with decimal commas, so there "1.200" needs more evidence.
     usual = None if table.delimiter == ";" else "."
-    return NumberReader(f"Column {table.columns[place]!r} of {table.name}", usual, degrees, options.decimal)
+    return NumberReader(f"Column {table.columns[place]!r} of {table.name}", usual, degrees, options["decimal"])
 
 
 class PositionReader:
-    def __init__(self, table: Table, roles: Roles, options: ReadOptions, layout: Layout, report: Report) -> None:
+    def __init__(self, table: Table, roles: Roles, options: ImportOptions, layout: Layout, report: Report) -> None:
         self._table, self._roles, self._layout, self._report = table, roles, layout, report
-        self._crs, self._points = options.crs, None
+        self._crs, self._points = options["crs"], None
         if (place := roles.get("geometry")) is not None:
             self._crs = self._crs or (table.crs if place == table.geometry else table.other_crs.get(place))
             name = table.columns[place]

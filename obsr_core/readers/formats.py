@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 import shapely
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.delimited import open_delimited
 from obsr_core.readers.files import File, NoData
-from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.options import read_options
 from obsr_core.readers.recordings import open_gpx, open_plt
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import (
@@ -40,11 +41,11 @@ _NESTED_GEOMETRIES = [
 SUFFIXES = (*DELIMITED, *PARQUET, *EXCEL, *GEOJSON, *RECORDINGS, *_GDAL_SIGNATURES)
 
 
-def open_table(file: File, hints: Collection[str], scratch: Path, options: ReadOptions | None = None) -> Table:
+def open_table(file: File, hints: Collection[str], scratch: Path, options: ImportOptions | None = None) -> Table:
     """`hints` are column names to look for, which tell the header from a title above it."""
-    options = options or ReadOptions()
+    options = options or read_options()
     if file.suffix in DELIMITED:
-        table = open_delimited(file, hints, scratch, options.encoding, options.no_header)
+        table = open_delimited(file, hints, scratch, options["encoding"], options["no_header"])
     elif file.suffix in PARQUET:
         table = open_parquet(file)
     elif file.suffix in EXCEL:
@@ -54,7 +55,7 @@ def open_table(file: File, hints: Collection[str], scratch: Path, options: ReadO
     elif file.suffix in RECORDINGS:
         table = open_gpx(file) if file.suffix == ".gpx" else open_plt(file)
     else:
-        table = _open_with_gdal(file, options.layer)
+        table = _open_with_gdal(file, options["layer"])
     if len(table.columns) > limits.COLUMNS:
         raise ObsrError(f"{file.name} has {len(table.columns):,} columns; the limit is {limits.COLUMNS:,}.")
     return table
@@ -201,7 +202,7 @@ def _choose_layer(name: str, what: str, layers: list[str], likely: list[str], ch
     raise ObsrError(f"{name} has these {what}: {listing(layers) or 'none'}. Choose one with --layer.")
 
 
-def _open_workbook(file: File, hints: Collection[str], options: ReadOptions) -> Table:
+def _open_workbook(file: File, hints: Collection[str], options: ImportOptions) -> Table:
     import zipfile
 
     from python_calamine import CalamineError, CalamineWorkbook
@@ -218,9 +219,9 @@ def _open_workbook(file: File, hints: Collection[str], options: ReadOptions) -> 
         raise _damaged(file.name, "a workbook", error) from error
     heads = {name: [[_cell_text(cell) for cell in row] for row in rows[:30]] for name, rows in sheets.items()}
     likely = [name for name, head in heads.items() if max(header_score(row, hints) for row in head) >= 3]
-    sheet = _choose_layer(file.name, "sheets", list(sheets), likely or list(sheets), options.layer)
+    sheet = _choose_layer(file.name, "sheets", list(sheets), likely or list(sheets), options["layer"])
     labels = None
-    if options.no_header:
+    if options["no_header"]:
         names, rows = numbered_names(len(heads[sheet][0])), sheets[sheet]
     else:
         start = find_header(heads[sheet], hints)

@@ -8,17 +8,18 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers import formats
 from obsr_core.readers.columns import Roles, assign_roles, header_hints
 from obsr_core.readers.files import File, NoData, gather
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.options import Layout
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import polygons_beside
 from obsr_core.readers.table import Table, plain_name
 
 
 def open_members(
-    paths: Sequence[Path], options: ReadOptions, layout: Layout, scratch: Path, report: Report
+    paths: Sequence[Path], options: ImportOptions, layout: Layout, scratch: Path, report: Report
 ) -> list[tuple[File, Table, Roles]]:
     """A member without positions, such as a data dictionary, is left out with a note. A file that was named is not."""
     opened, refusals = [], {}
@@ -38,10 +39,10 @@ def open_members(
     return opened
 
 
-def _roles(table: Table, options: ReadOptions, layout: Layout, report: Report) -> Roles:
+def _roles(table: Table, options: ImportOptions, layout: Layout, report: Report) -> Roles:
     """Return the columns' roles. Where there is a target, polygons go before the centres that stand beside them."""
     roles = assign_roles(table, options, layout)
-    if "lat" not in roles or options.lat or options.lon or layout.columns:
+    if "lat" not in roles or options["lat"] or options["lon"] or layout.columns:
         return roles
     place = polygons_beside(table, roles["lat"], roles["lon"])
     if place is None:
@@ -51,7 +52,7 @@ def _roles(table: Table, options: ReadOptions, layout: Layout, report: Report) -
         report.note(f"The rows were read as points. To predict for the polygons in column {column!r}, add --target.")
         return roles
     report.note(f"The rows were read as the polygons in column {column!r}. For points, add --lat and --lon.")
-    return assign_roles(table, replace(options, geometry=column), layout)
+    return assign_roles(table, options | {"geometry": column}, layout)
 
 
 def _check_for_copies(files: list[File], report: Report) -> None:
@@ -73,7 +74,7 @@ def _check_for_copies(files: list[File], report: Report) -> None:
             report.note(f"2 files, {first.name} and {file.name}, are the same, and both were read.", topic="copies")
 
 
-def open_member(file: File, options: ReadOptions, layout: Layout, scratch: Path) -> Table:
+def open_member(file: File, options: ImportOptions, layout: Layout, scratch: Path) -> Table:
     """The file's table, and a column for each partition folder above it, such as vehicle=v1."""
     table = formats.open_table(file, header_hints(options, layout), scratch, options)
     own = set(map(plain_name, table.columns))

@@ -63,7 +63,7 @@ def check_not_clipped(file: File, bands: Sequence[int]) -> None:
     with open_raster(file) as raster:
         rows = np.unique(np.linspace(0, raster.height - 1, _PROBED_ROWS).astype(int)).tolist()
         lines = [raster.read(list(bands), window=((row, row + 1), (0, raster.width)), masked=True) for row in rows]
-    zeros = np.ma.filled(np.ma.concatenate(lines, axis=1) == 0, False).all(axis=0)
+    zeros = np.asarray(np.ma.filled(np.ma.concatenate(lines, axis=1) == 0, False).all(axis=0))
     if 0.01 < zeros.mean() < 1 and inside_rows(zeros).sum() < zeros.sum() / 3:
         refuse(file.name, "zero around its edges, as outside a clip", "0")
 

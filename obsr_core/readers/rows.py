@@ -14,6 +14,7 @@ import shapely
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.ragged import Ragged
 from obsr_core.jobs import progress
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers import formats
 from obsr_core.readers.classes import class_codes, find_classes, note_lookalikes
 from obsr_core.readers.columns import USUAL_NAMES, Roles, column_named, trip_id_column
@@ -22,7 +23,7 @@ from obsr_core.readers.delimited import DAMAGED
 from obsr_core.readers.files import NoData
 from obsr_core.readers.members import open_members
 from obsr_core.readers.missing import without_missing
-from obsr_core.readers.options import Layout, ReadOptions
+from obsr_core.readers.options import Layout
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import are_polygons, read_polygons
 from obsr_core.readers.table import Table, as_text, check_not_rounded, filled, plain_name, without_blank_rows
@@ -51,7 +52,7 @@ class Rows:
 class RowReader:
     """Opens all files at once, so that a mistake in any header shows before the long read starts."""
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions, layout: Layout, scratch: Path) -> None:
+    def __init__(self, paths: Sequence[Path], options: ImportOptions, layout: Layout, scratch: Path) -> None:
         self.report, self._options, self._layout = Report(), options, layout
         members = open_members(paths, options, layout, scratch, self.report)
         self.tables = [table for _, table, _ in members]
@@ -102,15 +103,15 @@ class RowReader:
 
     def _open_times(self) -> TimeReader:
         where = f"Column {self.column_of('time')!r}"
-        order = cache(lambda: self._options.date_order or date_order(where, self._time_columns()))
+        order = cache(lambda: self._options["date_order"] or date_order(where, self._time_columns()))
         dates = not self.trajectories and "date" in plain_name(self.column_of("time") or "")
         reader = TimeReader(
             where,
-            self._options.timezone,
+            self._options["timezone"],
             order,
             counts_days=dates,
             utc=self._layout.utc,
-            format=self._options.time_format,
+            format=self._options["time_format"],
         )
         try:
             first = next((column.drop_null()[:1000] for column in self._time_columns() if filled(column).any()), None)
@@ -120,7 +121,7 @@ class RowReader:
                     "Name their format with --time-format, such as '%d/%m/%Y %H%M', or choose another --time."
                 )
         except ObsrError as error:
-            if self.trajectories or self._options.time or self._options.time_format:
+            if self.trajectories or self._options["time"] or self._options["time_format"]:
                 raise
             self.report.note(f"{error} Until then, it is kept as text and cannot be filtered by.")
             for roles in self._roles:
@@ -158,7 +159,7 @@ class RowReader:
 
     def _note_times(self) -> None:
         times = self._time_reader
-        if self.trajectories and times.saw_naive and not self._options.timezone:
+        if self.trajectories and times.saw_naive and not self._options["timezone"]:
             if times.saw_zoned:
                 raise ObsrError(
                     f"{times.where} has times with and without a time zone. Name the missing one with --timezone."
@@ -190,7 +191,7 @@ class RowReader:
             batch = self._without_missing(table, roles, batch, report)
             shapes = None
             if self.polygons:
-                crs = options.crs or table.other_crs.get(roles["geometry"], table.crs)
+                crs = options["crs"] or table.other_crs.get(roles["geometry"], table.crs)
                 shapes = read_polygons(table.name, batch[roles["geometry"]], crs, report)
                 within = shapely.point_on_surface(shapes)
                 lat, lon = Ragged(shapely.get_y(within), np.arange(len(batch) + 1)), shapely.get_x(within)
@@ -240,7 +241,7 @@ class RowReader:
                 continue
             if role == "target" and self.classes:
                 continue
-            column, found = without_missing(batch[place], role, self._options.missing or ())
+            column, found = without_missing(batch[place], role, self._options["missing"] or ())
             if found:
                 batch = batch.set_column(place, batch.schema.names[place], column)
                 # In other roles, the row is dropped and counted.

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsr_core.errors import ObsrError, listing
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.columns import date_and_clock
 from obsr_core.readers.missing import without_missing
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.table import Table, as_text, plain_name
 
 _CLOCK = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)? *([ap]\.?m\.?)? *(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)?$"
@@ -27,7 +27,7 @@ class TimeColumn:
 
     table: Table
     place: int
-    options: ReadOptions
+    options: ImportOptions
     pair: tuple[int, int] | None = None
     # 4 or 6 for times of day written as 835 or 83500.
     digits: int | None = None
@@ -43,7 +43,7 @@ class TimeColumn:
         date, clock = (as_text(self._present(batch, place)) for place in self.pair)
         if self.digits:
             clock = pc.utf8_lpad(clock, self.digits, "0")
-        if not self.options.time_format:
+        if not self.options["time_format"]:
             date, clock = _only_day(date), _only_clock(clock, self.digits)
         return pc.binary_join_element_wise(date, clock, " ")
 
@@ -51,13 +51,13 @@ class TimeColumn:
         column = batch[place]
         if pa.types.is_duration(column.type):
             column = pc.add(pa.scalar(0, pa.timestamp(column.type.unit)), column)
-        return without_missing(column, "time", self.options.missing or ())[0]
+        return without_missing(column, "time", self.options["missing"] or ())[0]
 
     def _sample(self, batch: pa.RecordBatch, place: int) -> pa.Array:
         return as_text(self._present(batch, place).drop_null()[:_SAMPLE]).drop_null()
 
     def _find_pair(self, batch: pa.RecordBatch) -> tuple[int, int] | None:
-        if named := date_and_clock(self.table, self.options.time):
+        if named := date_and_clock(self.table, self.options["time"]):
             return named
         own, name = self._sample(batch, self.place), self.table.columns[self.place]
         if _is_clock(own) and not _words(name) & _DATE_WORDS:
@@ -72,7 +72,7 @@ class TimeColumn:
                 f"Name both columns, as in --time 'DATE+{name}'."
             )
         has_clock = pc.match_substring_regex(pc.replace_substring_regex(own, _MIDNIGHT, ""), r"\d:\d\d")
-        if _words(name) & _DATE_WORDS and not has_clock.true_count and not self.options.time_format:
+        if _words(name) & _DATE_WORDS and not has_clock.true_count and not self.options["time_format"]:
             clocks = [
                 place
                 for place in self._partners(_CLOCK_WORDS)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.sphere import haversine_m, usable
-from obsr_core.readers.options import ReadOptions
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers.report import Report
 
 STOPPED_BELOW_M_S = 0.5
@@ -39,7 +39,7 @@ class Tracks:
         return metres, seconds
 
 
-def clean(tracks: Tracks, options: ReadOptions, report: Report) -> Tracks:
+def clean(tracks: Tracks, options: ImportOptions, report: Report) -> Tracks:
     """Remove fixes that cannot be right, then cut. Every track that comes back has two fixes or more."""
 
     def remove(reason: str, faulty: np.ndarray) -> Tracks:
@@ -51,8 +51,12 @@ def clean(tracks: Tracks, options: ReadOptions, report: Report) -> Tracks:
     tracks = remove(
         "fixes that repeat a time", (tracks.time_s == np.roll(tracks.time_s, 1)) & (tracks.rows.positions > 0)
     )
-    tracks = remove(f"fixes that imply over {options.max_speed:g} km/h", _unreachable(tracks, options.max_speed / 3.6))
-    tracks = remove(f"lone fixes over {options.max_leap:g} km off the track", _lone(tracks, options.max_leap * 1000))
+    tracks = remove(
+        f"fixes that imply over {options['max_speed']:g} km/h", _unreachable(tracks, options["max_speed"] / 3.6)
+    )
+    tracks = remove(
+        f"lone fixes over {options['max_leap']:g} km off the track", _lone(tracks, options["max_leap"] * 1000)
+    )
     report.drop("trips with under two usable fixes", (tracks.rows.lengths < 2).sum())
     return _cut(tracks.keep(np.repeat(tracks.rows.lengths > 1, tracks.rows.lengths)), options, report)
 
@@ -120,21 +124,23 @@ def _lone(tracks: Tracks, max_leap_m: float) -> np.ndarray:
     return lone
 
 
-def _cut(tracks: Tracks, options: ReadOptions, report: Report) -> Tracks:
+def _cut(tracks: Tracks, options: ImportOptions, report: Report) -> Tracks:
     metres, seconds = tracks.steps()
-    leaps = metres > options.max_leap * 1000
+    leaps = metres > options["max_leap"] * 1000
     if leaps.any():
-        report.note(f"Tracks were cut where two fixes lie over {options.max_leap:g} km apart; --max-leap changes that.")
+        report.note(
+            f"Tracks were cut where two fixes lie over {options['max_leap']:g} km apart; --max-leap changes that."
+        )
     cuts = leaps | np.isnan(metres)
-    if options.cut_gaps:
-        cuts |= seconds > options.cut_gaps * 60
+    if options["cut_gaps"]:
+        cuts |= seconds > options["cut_gaps"] * 60
     elif (gaps := seconds > LONGEST_GAP_DAYS * 86_400).any():
         report.note(f"Tracks were cut at gaps of over {LONGEST_GAP_DAYS} days; --cut-gaps changes that.")
         cuts |= gaps
-    if options.cut_stops:
+    if options["cut_stops"]:
         slow = metres < STOPPED_BELOW_M_S * seconds
         spell = np.cumsum(~slow)
-        cuts |= slow & (np.bincount(spell, np.where(slow, seconds, 0))[spell] >= options.cut_stops * 60)
+        cuts |= slow & (np.bincount(spell, np.where(slow, seconds, 0))[spell] >= options["cut_stops"] * 60)
     alone = cuts & np.roll(cuts, -1)
     report.drop("fixes within stops or between cuts", alone.sum())
     kept = tracks.keep(~alone)

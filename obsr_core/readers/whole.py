@@ -10,17 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsr_core.errors import ObsrError
+from obsr_core.options.imports import ImportOptions
 from obsr_core.readers import formats
 from obsr_core.readers.files import gather
 from obsr_core.readers.numbers import NumberReader
-from obsr_core.readers.options import ReadOptions
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import Table, as_text, without_blank_rows
 from obsr_core.storage import workspace
 
 
 def read_whole(
-    path: Path, hints: Collection[str], suffixes: Collection[str], options: ReadOptions | None = None
+    path: Path, hints: Collection[str], suffixes: Collection[str], options: ImportOptions | None = None
 ) -> tuple[Table, pa.RecordBatch]:
     with workspace.scratch() as scratch:
         files, report = gather([path], suffixes, scratch), Report()

@@ -74,7 +74,7 @@ def make_plan(choices: Choices) -> Plan:
         if choices.features is None:
             return plan
         share = coverage(choices.features, vectors.areas(choices)[0].cells)
-    if choices.dataset.record.get("made_from_osm"):
+    if choices.dataset.record.made_from_osm:
         warnings.append(f"{choices.dataset.entry.target} is made from OpenStreetMap, so this embedder sees its label.")
     warnings += filter(None, [poor_coverage_warning(share)])
     return replace(plan, coverage={"features": share}, warnings=tuple(warnings))

@@ -29,7 +29,7 @@ def describe(dataset: store.Dataset, setting: Setting) -> dict[str, Any]:
         "task": setting.task,
         "resolution": setting.resolution,
         "city": setting.city,
-        **{key: record[key] for key in ("rows", "dropped", "notes", "bounds", "period", "cities")},
+        **{key: getattr(record, key) for key in ("rows", "dropped", "notes", "bounds", "period", "cities")},
         "cells": len(targets.cells),
     }
     if dataset.has_trips:

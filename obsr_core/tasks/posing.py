@@ -84,8 +84,8 @@ def _checked_city(dataset: Dataset, city: str | None) -> str | None:
 
 def cautions(dataset: Dataset, setting: Setting) -> list[str]:
     """What anyone who works on this target should hear."""
-    found = list(dataset.record.get("target_notes", []))
-    across_m = dataset.record.get("measurement_m", 0)
+    found = list(dataset.target_notes)
+    across_m = dataset.record.measurement_m or 0
     if cell_area_m2(setting.resolution) < across_m**2:
         found.append(
             f"One measurement of {dataset.name} is about {across_m:,} m across, and cells of resolution "

@@ -58,7 +58,7 @@ def test_whole_numbers_that_may_be_codes_are_refused_until_the_user_says_what_th
             notes_of(source, **options)
         notes_of(source, classes=True, **options)
         assert list(obsr.describe("mine")["classes"]) == ["10", "20"]
-        notes_of(source, classes=False, **options)
+        notes_of(source, no_classes=True, **options)
         assert 10 < obsr.describe("mine")["target"]["mean"] < 20
 
 

@@ -1,6 +1,7 @@
 """Small made-up data, and short ways to import it and look at the result."""
 
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ def save_zip(name, members):
 def load(*sources, name="mine", **options):
     """Import paths, frames or the content of CSV files, and return the report."""
     paths = [s if isinstance(s, Path) else save(f"part{number}.csv", s) for number, s in enumerate(sources)]
-    return inventory.import_files(name, paths, options, overwrite=True)
+    return asdict(inventory.import_files(name, paths, options, overwrite=True))
 
 
 def table(name="mine"):

@@ -38,7 +38,7 @@ def test_column_names_and_values_are_only_text():
     assert (table().value.tolist(), table().city.tolist()) == ([7] * 5, labels)
     assert describe(city="'; --")["rows"] == 1
     load(fixes, id="trip")
-    assert store.open_dataset("mine").record["attributes"] == odd
+    assert store.open_dataset("mine").record.attributes == odd
     assert table().duration_s.tolist() == [240]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from obsr_core.datasets import store
 from obsr_core.errors import ObsrError
 from obsr_core.grid.ragged import Ragged
-from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.tracks import Tracks, clean
 from obsr_core.tasks import posing
@@ -62,7 +62,7 @@ def test_departure_is_by_the_local_clock():
         (track(count=1), {}, "Nothing is left.*under two usable fixes"),
         (track().assign(price=1), {"target": "price"}, "Trips take no --target"),
         (track(), {"timezone": "Lisbon"}, "not a time zone"),
-        (track(), {"max_speed": 0}, "--max-speed must be"),
+        (track(), {"max_speed": 0}, "--max-speed is a number above 0"),
     ],
 )
 def test_a_refusal_names_the_cause(fixes, options, cause):
@@ -98,7 +98,7 @@ def test_each_faulty_fix_is_counted_under_its_reason():
 def test_strays_go_and_good_fixes_stay_wherever_the_strays_are(strays):
     lon = np.array([strays.get(place, 0.0) for place in range(30)])
     fixes = Tracks(Ragged.from_lengths(np.arange(30), [30]), 41 + 0.002 * np.arange(30), lon, 60.0 * np.arange(30))
-    kept = clean(fixes, ReadOptions(), Report())
+    kept = clean(fixes, read_options(), Report())
     assert len(kept.rows) == 1
     assert kept.rows.values.tolist() == [place for place in range(30) if place not in strays]
 

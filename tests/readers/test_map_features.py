@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import asdict
 from itertools import zip_longest
 from xml.etree import ElementTree
 
@@ -156,7 +157,7 @@ def write(features):
 
 
 def attach(*paths, add=False):
-    return inventory.attach_files("mine", paths, add)
+    return asdict(inventory.attach_files("mine", paths, add))
 
 
 def stored():

@@ -7,9 +7,9 @@ import h3
 import pandas as pd
 import pytest
 
+from obsr_core import download
 from obsr_core.datasets import store
 from obsr_core.errors import ObsrError
-from obsr_core.ingest.downloads import download_dataset
 from obsr_core.results import tables
 from obsr_core.sources import hub, paper, portals, web
 from obsr_core.tasks import posing
@@ -53,7 +53,7 @@ def chicago(services, monkeypatch):
 
 
 def test_chicago_comes_page_by_page_for_the_papers_year(services, chicago, said):
-    report = download_dataset("chicago_crime")
+    report = download("chicago_crime")
     assert table("chicago_crime").lat.tolist() == chicago.latitude.tolist()
     assert [query["$offset"] for query in services.asked(".csv")] == ["0", "8", "16"]
     assert list(said)[1:3] == ["21 rows to download from data.cityofchicago.org.", "Downloading"]
@@ -74,7 +74,7 @@ def test_chicago_comes_page_by_page_for_the_papers_year(services, chicago, said)
 )
 def test_a_bad_page_is_fetched_again(services, chicago, fault):
     services.fail(".csv", fault)
-    download_dataset("chicago_crime")
+    download("chicago_crime")
     assert table("chicago_crime").lon.tolist() == chicago.longitude.tolist()
     assert len(services.asked(".csv")) == 4
 
@@ -84,7 +84,7 @@ def test_failure_behind_status_200_keeps_the_old_data(services, chicago, part, h
     load(chicago[:5], name="chicago_crime")
     services.serve(CHICAGO + part, '{"error": "busy"}')
     with pytest.raises(ObsrError, match=r"reported success.*busy.*`obsr import chicago_crime FILE --replace`"):
-        download_dataset("chicago_crime", overwrite=True)
+        download("chicago_crime", replace=True)
     assert (len(table("chicago_crime")), list((home / "tmp").iterdir())) == (5, [])
 
 
@@ -92,10 +92,10 @@ def test_san_francisco_is_kept_when_only_the_split_fails_and_the_split_can_follo
     rows = layouts.sf_api()
     services.serve("https://data.sfgov.org/resource/wg3w-h783.json", Reply(status=403))
     services.socrata(SAN_FRANCISCO, rows, "incident_datetime")
-    assert noted(download_dataset("sf_incidents"), "split could not be fetched")
+    assert noted(download("sf_incidents"), "split could not be fetched")
     test = pd.concat([rows[17:], rows[20:]])
     services.repository("police_department_incidents", pair("data/res_9", rows[:17], test))
-    report = download_dataset("sf_incidents")
+    report = download("sf_incidents")
     assert (report["rows"], report["official_match_rates"], len(services.asked(".csv"))) == (21, {"9": 1}, 1)
     assert held_out(official("sf_incidents")) == dict(
         zip(cells(test.latitude[:4], test.longitude[:4]), [0, 0, 0, 1], strict=True)
@@ -105,7 +105,7 @@ def test_san_francisco_is_kept_when_only_the_split_fails_and_the_split_can_follo
 def test_socrata_is_asked_again_for_as_long_as_it_is_working(services, chicago, waits):
     services.fail(".json", Reply(status=202, headers={"Retry-After": 2}))
     services.fail(".csv", *[Reply('{"status": "processing"}', 202)] * 9)
-    assert download_dataset("chicago_crime")["rows"] == 21
+    assert download("chicago_crime")["rows"] == 21
     assert waits == [2] + [5] * 9
 
 
@@ -113,13 +113,13 @@ def test_a_portal_that_works_for_ever_is_given_up(services, chicago, monkeypatch
     monkeypatch.setattr(web, "WORKING_ATTEMPTS", 6)
     services.serve(CHICAGO + ".csv", Reply(status=202))
     with pytest.raises(ObsrError, match=r"still working after 6 requests.*obsr import"):
-        download_dataset("chicago_crime")
+        download("chicago_crime")
     assert len(services.asked(".csv")) == 6
 
 
 def test_the_app_token_goes_to_socrata_alone(services, chicago, monkeypatch):
     monkeypatch.setenv("SOCRATA_APP_TOKEN", "secret\n")
-    download_dataset("chicago_crime")
+    download("chicago_crime")
     assert services.sent("X-App-Token") == {None}
     services.headers.clear()
     # From here on the mock stands for the portal itself.
@@ -128,12 +128,12 @@ def test_the_app_token_goes_to_socrata_alone(services, chicago, monkeypatch):
     with running(services) as (_, elsewhere):
         services.serve("https://other.example/count", '[{"n": "21"}]')
         services.fail(".json", Reply(status=302, headers={"Location": f"{elsewhere}/other.example/count"}))
-        download_dataset("chicago_crime", overwrite=True)
+        download("chicago_crime", replace=True)
     assert services.sent("X-App-Token", "cityofchicago") == {"secret"}
     assert services.sent("X-App-Token", "other.example") == services.sent("X-App-Token", "huggingface") == {None}
     services.fail(".json", Reply(status=403))
     with pytest.raises(ObsrError, match="Check the app token in SOCRATA_APP_TOKEN"):
-        download_dataset("chicago_crime", overwrite=True)
+        download("chicago_crime", replace=True)
 
 
 @pytest.mark.parametrize("trouble", ["full disk", "damaged record", "empty side"])
@@ -149,7 +149,7 @@ def test_trouble_with_the_split_does_not_fail_a_download_that_has_replaced_the_d
     if trouble == "damaged record":
         (home / "official/king_county").mkdir(parents=True)
         (home / "official/king_county/split.json").write_text("{")
-    report = download_dataset("king_county", overwrite=True)
+    report = download("king_county", replace=True)
     assert (report["rows"], report["official_match_rates"]) == (17, {})
     assert noted(report, {"full disk": "No space", "damaged record": "is damaged"}.get(trouble, "cannot be used"))
 
@@ -164,7 +164,7 @@ def test_philadelphia_narrows_a_query_that_takes_too_long_and_matches_ids(servic
     services.carto(rows, most_rows=1)
     unknown = pd.DataFrame({"objectid": range(4)})
     services.repository("philadelphia_crime", pair("9", pd.concat([rows[:17], unknown]), rows[17:][["objectid"]]))
-    report = download_dataset("philadelphia_crime")
+    report = download("philadelphia_crime")
     assert (report["rows"], report["official_match_rates"], waits) == (21, {"9": 21 / 25}, [])
     assert set(held_out(official("philadelphia_crime"))) == set(cells(rows.point_y[17:], rows.point_x[17:]))
 
@@ -173,14 +173,14 @@ def test_philadelphia_notices_rows_that_never_came(services):
     services.carto(philadelphia())
     services.fail("/sql", Reply('{"rows": [{"n": 22}]}'))
     with pytest.raises(ObsrError, match="sent 21 of 22 rows"):
-        download_dataset("philadelphia_crime")
+        download("philadelphia_crime")
     assert not store.exists("philadelphia_crime")
 
 
 def test_king_county_records_its_commit_and_runs_no_script(services, said):
     services.repository("house_sales_in_king_county", HOUSES)
-    assert download_dataset("king_county", overwrite=True)["rows"] == 17
-    assert store.open_dataset("king_county").record["origin"]["commit"] == COMMIT
+    assert download("king_county", replace=True)["rows"] == 17
+    assert store.open_dataset("king_county").record.origin["commit"] == COMMIT
     assert list(said)[1] == "To download: data/house_sales_king_county.parquet (0.0 MB)."
     assert services.asked(".py") == []
 
@@ -191,7 +191,7 @@ def test_an_official_split_keeps_the_authors_shared_cells_and_ends_with_its_data
     # The converted branch is the second place to look.
     files = {"9/train/0000.parquet": houses[:18], "9/test/0000.parquet": houses[10:12].assign(price=1001.0)}
     services.repository("house_sales_in_king_county", files, hub.CONVERTED)
-    download_dataset("king_county", overwrite=True)
+    download("king_county", replace=True)
     assert held_out(official("king_county")) == dict(
         zip(cells(houses.lat[10:12], houses.long[10:12]), [1001, 1001], strict=True)
     )
@@ -214,7 +214,7 @@ def test_the_hubs_replies_are_checked(services, url, cause):
     services.repository("house_sales_in_king_county", HOUSES)
     services.serve(url, '{"error": "busy"}')
     with pytest.raises(ObsrError, match=cause):
-        download_dataset("king_county", overwrite=True)
+        download("king_county", replace=True)
     assert store.open_dataset("king_county").built_in
 
 
@@ -228,7 +228,7 @@ def test_airbnb_is_cut_to_the_papers_cities_and_years(services):
         layouts.airbnb((51.92, 4.48)).assign(city="rotterdam", date="2023-03-01"),
     ]
     services.repository("airbnb_multicity", {"data/all_airbnb.parquet": pd.concat(listings)})
-    assert noted(download_dataset("airbnb"), "names only new-york-city, paris, rome")
+    assert noted(download("airbnb"), "names only new-york-city, paris, rome")
     assert table("airbnb").city.value_counts().to_dict() == {"paris": 19, "rome": 19, "new-york-city": 19}
 
 
@@ -238,7 +238,7 @@ def test_each_side_of_an_official_split_is_trimmed_by_itself_with_its_cities_poo
     everything = pd.concat([paris, rome])
     test = pd.concat([paris[5:15], rome[5:16]])
     services.repository("airbnb_multicity", {"data/all_airbnb.parquet": everything} | pair("9", everything, test))
-    assert noted(download_dataset("airbnb"), "of its cells are in our copy. --split official uses all of them")
+    assert noted(download("airbnb"), "of its cells are in our copy. --split official uses all of them")
     # Of 21 prices, the 5th and 95th percentiles are the second lowest and the second highest.
     assert sorted(held_out(official("airbnb")).values()) == [*range(106, 115), *range(205, 215)]
 
@@ -250,7 +250,7 @@ def test_porto_has_a_split_for_each_task(services):
     files |= pair("data/TTE", fixes[number > 3], fixes[number <= 3])
     files |= pair("data/HMP", fixes[number < 18], fixes[number == 19])
     services.repository("porto_taxi", files)
-    assert download_dataset("porto_taxi")["official_match_rates"] == {"tte": 0.9048, "hmp": 0.9474}
+    assert download("porto_taxi")["official_match_rates"] == {"tte": 0.9048, "hmp": 0.9474}
     assert held_out(official("porto_taxi", "tte")) == {f"137263685862000050{n}": 15 * (9 + n) for n in (1, 2, 3)}
     sides = official("porto_taxi", "hmp").set_index("id").side
     assert sides[-2:].to_dict() == {"1372636858620000518": "left out", "1372636858620000519": "test"}
@@ -262,7 +262,7 @@ def test_geolife_is_fetched_whole_and_ids_that_do_not_match_make_no_split(servic
     services.fail("Geolife", Reply(archive[:-100]))
     ids = pd.DataFrame({"trajectory_id": ["0000", "0001", "0010"]})
     services.repository("geolife", pair("TTE", ids[:2], ids[2:]))
-    report = download_dataset("geolife")
+    report = download("geolife")
     assert (report["trips"], report["official_match_rates"]) == (19, {})
     assert noted(report, "0.0% of its ids are in our copy, too few to use")
     assert "non-commercial" in list(said)[1]
@@ -290,10 +290,10 @@ def test_only_one_whole_pair_counts_as_the_authors_split(paths, found):
 @pytest.mark.parametrize("name", paper.SOURCES)
 def test_offline_says_what_was_not_reached_and_how_to_do_it_by_hand(offline, waits, name):
     with pytest.raises(ObsrError, match=rf"\.(co|com|org|gov) could not be reached.*`obsr import {name} FILE"):
-        download_dataset(name, overwrite=True)
+        download(name, replace=True)
     assert waits == []
 
 
 def test_only_the_papers_datasets_can_be_downloaded():
     with pytest.raises(ObsrError, match="These can: airbnb"):
-        download_dataset("harbor_vessels")
+        download("harbor_vessels")

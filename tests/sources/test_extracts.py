@@ -8,9 +8,9 @@ import pytest
 import shapely
 from shapely import box
 
+from obsr_core import attach_features
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import find_features
-from obsr_core.ingest.downloads import download_features
 from obsr_core.sources.extracts import Extract, choose
 from obsr_core.storage import limits
 from tests.importing.helpers import load, noted, points, save
@@ -43,7 +43,7 @@ def north(services):
 
 
 def test_the_smallest_extracts_are_announced_fetched_and_cut(services, north, said):
-    report = download_features("mine")
+    report = attach_features("mine")
     assert (report["features"], report["coverage"]) == (3, 1)
     assert report["dropped"] == {"features outside the dataset's area": 1, "features that an earlier file holds too": 1}
     assert list(said)[1:3] == ["To download: north (0.0 MB), south (0.0 MB).", "Downloading north"]
@@ -58,7 +58,7 @@ def test_the_smallest_extracts_are_announced_fetched_and_cut(services, north, sa
 def test_a_web_page_or_a_short_file_is_fetched_again(services, north):
     services.fail("index", Reply("<html>Busy</html>"), Reply("{}"))
     services.fail("north-latest.osm.pbf", Reply("<html>Busy</html>"), Reply(north, fault="break"))
-    assert download_features("mine")["features"] == 3
+    assert attach_features("mine")["features"] == 3
 
 
 NORTH = "https://download.geofabrik.de/north-latest.osm.pbf"
@@ -80,7 +80,7 @@ def downloads_of_north(services):
 )
 def test_a_stale_or_unavailable_checksum_costs_no_second_download(services, north, checksum, verdict, note):
     services.serve(f"{NORTH}.md5", checksum)
-    report = download_features("mine")
+    report = attach_features("mine")
     assert (report["features"], downloads_of_north(services)) == (3, 1)
     assert noted(report, note)
     assert [origin["checksum"] for origin in find_features("mine").record["origin"]] == [verdict, "matches"]
@@ -88,16 +88,16 @@ def test_a_stale_or_unavailable_checksum_costs_no_second_download(services, nort
 
 def test_a_file_that_is_cut_between_two_blocks_is_fetched_again(services, north):
     services.fail("north-latest.osm.pbf", Reply(cafes((41.17, -8.61))))
-    report = download_features("mine")
+    report = attach_features("mine")
     assert (report["features"], report["notes"], downloads_of_north(services)) == (3, [], 2)
 
 
 def test_a_damaged_file_is_never_attached_and_the_old_features_stay(services, north):
-    download_features("mine")
+    attach_features("mine")
     before = find_features("mine").record
     services.serve(NORTH, north[:-12] + bytes(12))
     with pytest.raises(ObsrError, match=r"damaged PBF file.*`obsr features mine FILE`"):
-        download_features("mine")
+        attach_features("mine")
     assert find_features("mine").record == before
 
 
@@ -105,20 +105,20 @@ def test_too_large_an_area_is_refused_before_it_is_fetched(services, north, monk
     monkeypatch.setattr(limits, "DOWNLOAD_BYTES", 10_000)
     services.serve("https://download.geofabrik.de/south-latest.osm.pbf", bytes(9_990))
     with pytest.raises(ObsrError, match="map of this area is over the limit"):
-        download_features("mine")
+        attach_features("mine")
     assert services.asked(".pbf") == []
 
 
 def test_an_area_without_an_extract_is_said_to_have_none(services, north):
     load(points(3, (60.17, 24.94)))
     with pytest.raises(ObsrError, match="no extract of this area"):
-        download_features("mine")
+        attach_features("mine")
 
 
 def test_offline_says_how_to_do_it_by_hand(offline):
     load(points(3))
     with pytest.raises(ObsrError, match=r"geofabrik\.de could not be reached.*`obsr features mine FILE`"):
-        download_features("mine")
+        attach_features("mine")
 
 
 @pytest.mark.parametrize("listed_as_parent", [True, False])

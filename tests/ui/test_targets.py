@@ -147,7 +147,7 @@ def test_polygons_are_previewed_and_wait_for_their_target(districts, started):
     assert layers(app)["points"]["@@type"] == "SolidPolygonLayer"
     assert "farm" in legends(app)
     labelled(app.main.button, "Import").click().run()
-    assert inventory.import_files(**started.call_args.kwargs)["kind"] == "polygons"
+    assert inventory.import_files(**started.call_args.kwargs).kind == "polygons"
 
 
 def test_each_of_cityreps_cities_can_be_asked_for(started):

@@ -81,9 +81,7 @@ def _table_one(name: str, ready: bool) -> pd.DataFrame:
         here = "–"
         if ready:
             dataset = store.open_dataset(name)
-            here = (
-                f"{dataset.record['trips'] if dataset.has_trips else len(memo.occupied(dataset, resolution).cells):,}"
-            )
+            here = f"{dataset.record.trips if dataset.has_trips else len(memo.occupied(dataset, resolution).cells):,}"
         rows.append({"Res.": resolution, "Paper: train + test": f"{train:,} + {test:,}", "Here: all": here})
     return pd.DataFrame(rows)
 
@@ -109,7 +107,7 @@ def manage(view: View) -> None:
     name = view.name
     if view.stored:
         record = view.stored.record
-        lines = [*(f"Dropped {count:,} {reason}." for reason, count in record["dropped"].items()), *record["notes"]]
+        lines = [*(f"Dropped {count:,} {reason}." for reason, count in record.dropped.items()), *record.notes]
         st.markdown("  \n".join([f"**{view.title}**", *map(escape_markdown, lines or ["No row was dropped."])]))
     if not is_owner():
         st.info("This dashboard is shared beyond its own machine, so nothing can be deleted from here.")

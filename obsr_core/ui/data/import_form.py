@@ -11,7 +11,7 @@ import streamlit as st
 from obsr_core.datasets import store
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.ingest import importing, inventory, previews
-from obsr_core.readers.options import ReadOptions
+from obsr_core.readers.options import read_options
 from obsr_core.sources.paper import SOURCES
 from obsr_core.storage import limits, workspace
 from obsr_core.ui.shared import jobs, maps, memo, uploads
@@ -32,7 +32,7 @@ _ROLES = {
     "city": "City",
 }
 _HELP = {"target": "With none, points are counted.", "id": "With one, points are GPS fixes of trips."}
-_NUMBERS = {"Codes of classes (--classes)": True, "Amounts (--no-classes)": False}
+_NUMBERS = {"Codes of classes (--classes)": "classes", "Amounts (--no-classes)": "no_classes"}
 _read_header, _read_rows = memo.kept(4)(previews.header), memo.kept(4)(previews.first_rows)
 _read_bands = memo.kept(4)(previews.bands)
 
@@ -46,7 +46,7 @@ def choose_files(key: str, formats: str) -> list[Path]:
 
 
 def _reading_options() -> dict[str, Any]:
-    usual, (left, middle, right) = ReadOptions(), st.columns(3)
+    usual, (left, middle, right) = read_options(), st.columns(3)
     unset: dict[str, Any] = {"index": None, "placeholder": "From the file"}
     given = {
         "crs": left.text_input("Coordinate system (--crs)", placeholder="Such as EPSG:3857"),
@@ -63,8 +63,8 @@ def _reading_options() -> dict[str, Any]:
         "trim": left.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
         "cut_gaps": middle.number_input("Cut trips at gaps of (minutes)", 0.1, value=None),
         "cut_stops": right.number_input("Cut trips at stops of (minutes)", 0.1, value=None),
-        "max_speed": left.number_input("Highest speed (km/h)", 1.0, value=None, placeholder=f"{usual.max_speed:g}"),
-        "max_leap": middle.number_input("Longest leap (km)", 0.1, value=None, placeholder=f"{usual.max_leap:g}"),
+        "max_speed": left.number_input("Highest speed (km/h)", 1.0, value=None, placeholder=f"{usual['max_speed']:g}"),
+        "max_leap": middle.number_input("Longest leap (km)", 0.1, value=None, placeholder=f"{usual['max_leap']:g}"),
         "keep_strays": right.checkbox("Keep far strays (--keep-strays)"),
         "no_header": right.checkbox("The first row is data (--no-header)"),
     }
@@ -134,7 +134,7 @@ def show() -> None:
         if bands or "target" in given:
             numbers = st.radio("Its numbers are", list(_NUMBERS), None, horizontal=True)
             if numbers:
-                given["classes"] = _NUMBERS[numbers]
+                given[_NUMBERS[numbers]] = True
     if bands and not given["band"]:
         st.info(f"The raster has {len(bands)} bands. Choose the one to predict.")
         return

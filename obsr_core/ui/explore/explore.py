@@ -22,14 +22,14 @@ _MOST_TABLE_ROWS = 50_000
 
 
 def item_name(dataset: Dataset) -> str:
-    if "measurement_m" in dataset.record:
+    if dataset.record.measurement_m is not None:
         return "Pixels"
     return "Trips" if dataset.has_trips else "Polygons" if dataset.has_polygons else "Points"
 
 
 def tabs(dataset: Dataset) -> list[str]:
     """Points without times keep the tab, which says how to add them."""
-    timeless = not dataset.record["period"] and item_name(dataset) in ("Pixels", "Polygons")
+    timeless = not dataset.record.period and item_name(dataset) in ("Pixels", "Polygons")
     return ["Distribution", "Table"] if timeless else ["Distribution", "When", "Table"]
 
 
@@ -37,8 +37,8 @@ def filters(view: View) -> Filter:
     dataset, where = view.dataset, view.where
     if names := memo.categories(dataset):
         where = replace(where, categories=tuple(address.several("Category", "category", names, placeholder="All")))
-    if dataset.record["period"]:
-        first, last = (date.fromisoformat(edge[:10]) for edge in dataset.record["period"])
+    if dataset.record.period:
+        first, last = (date.fromisoformat(edge[:10]) for edge in dataset.record.period)
         if first < last:
             where = replace(where, days=address.span("Days", "days", (first, last)))
         where = replace(where, hours=address.span("Hours of the day", "hours", _WHOLE_DAY))
@@ -52,7 +52,7 @@ def with_rows(picture: Picture, view: View, where: Filter) -> Picture:
     if view.has_trips:
         return trip_maps.with_trips(picture, memo.sample(dataset, trip_maps.SAMPLE_TRIPS, where), total)
     points = memo.sample(dataset, cell_maps.MOST_POINTS, where)
-    return cell_maps.with_points(picture, points, total, dataset.record["columns"].get("target", "Value"))
+    return cell_maps.with_points(picture, points, total, dataset.record.columns.get("target", "Value"))
 
 
 @widgets.part
@@ -96,7 +96,9 @@ def distributions(view: View, where: Filter, values: CellValues) -> None:
                 widgets.chart(figure, f"distribution-{place}")
         return
     # A coarse raster is seen at its own resolution and below.
-    finest = min(dataset.entry.resolution, 10) if "measurement_m" in dataset.record else limits.PAPER_RESOLUTIONS[-1]
+    finest = (
+        min(dataset.entry.resolution, 10) if dataset.record.measurement_m is not None else limits.PAPER_RESOLUTIONS[-1]
+    )
     for column, resolution in zip(columns, [r for r in limits.RESOLUTIONS if r <= finest][-3:], strict=False):
         labels = memo.occupied(dataset, resolution, where).values
         with column:

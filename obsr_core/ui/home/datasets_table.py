@@ -18,22 +18,17 @@ def show() -> None:
     rows = overview()
     here = [
         {
-            "Dataset": row["title"],
-            "About": row["problem"]
-            or (CATALOGUE[row["name"]].summary if row["name"] in CATALOGUE else "Your own data."),
-            "Size": "Damaged"
-            if not row["ready"]
-            else f"{row['trips']:,} trips"
-            if row["trips"]
-            else f"{row['rows']:,} {row['kind']}",
-            "Map features": f"{row['features']:,}" if row["features"] else "None",
+            "Dataset": row.title,
+            "About": row.problem or (CATALOGUE[row.name].summary if row.name in CATALOGUE else "Your own data."),
+            "Size": "Damaged" if not row.ready else f"{row.trips:,} trips" if row.trips else f"{row.rows:,} {row.kind}",
+            "Map features": f"{row.features:,}" if row.features else "None",
         }
         for row in rows
-        if row["ready"] or row["problem"]
+        if row.ready or row.problem
     ]
     widgets.small_table(pd.DataFrame(here), words=2)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("The sidebar chooses among these.", width="content")
         for tab, of_cityrep in _SOURCES.items():
-            if absent := sum(not row["ready"] and row["name"].startswith(PREFIX) == of_cityrep for row in rows):
+            if absent := sum(not row.ready and row.name.startswith(PREFIX) == of_cityrep for row in rows):
                 link("Data", f"{tab}: {absent} more to download", icon="cloud_download", tab=tab)

@@ -132,8 +132,8 @@ def _target_title(dataset: store.Dataset | None, target: str) -> str:
     """An empty name is the first target. A download's layers have titles."""
     if not target:
         return dataset.entry.target if dataset else "Its first target"
-    layer = dataset.record.get("layers", {}).get(target) if dataset else None
-    return layer["measures"][0] if layer else target
+    layer = dataset.record.layers.get(target) if dataset else None
+    return layer.measures[0] if layer and layer.measures else target
 
 
 def _choose_target(
@@ -156,7 +156,7 @@ def _choose_target(
     if len(options) == 1:
         return dataset, None
     # Each layer of a download has a resolution of its own.
-    layered = ["resolution"] if dataset and "layers" in dataset.record else []
+    layered = ["resolution"] if dataset and dataset.record.layers else []
     target = address.choice(
         st.selectbox,
         "Target",
