@@ -4,6 +4,7 @@ SRAI is installed into ENVIRONMENT (default: build/srai) unless it is there. Tim
 the medians of three rounds, in which the two sides take turns.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -77,6 +78,8 @@ seconds: dict[str, list[float]] = defaultdict(list)
 
 
 def timed(stage: str, work: Callable[[], T], per: float = 1) -> T:
+    # Collecting what earlier stages left behind can take as long as a whole stage.
+    gc.collect()
     start = process_time()
     result = work()
     seconds[stage].append((process_time() - start) / per)
@@ -191,9 +194,11 @@ def main(data: Path, environment: Path = Path("build/srai")) -> None:
             subprocess.run([python, Path(__file__).resolve().with_name("srai_side.py"), folder], check=True, cwd=folder)
             rounds.append(json.loads((folder / "srai_seconds.json").read_text()))
         theirs, ours = pd.DataFrame(rounds).median(), {stage: np.median(times) for stage, times in seconds.items()}
+        worst = (pd.DataFrame(rounds).ffill() / pd.DataFrame(seconds)).min()
         rows = [
             {"Stage": title, "SRAI, CPU s": f"{theirs[stage]:.3g}", "Ours, CPU s": f"{ours[stage]:.3g}"}
-            | {"Times faster": f"{theirs[stage] / ours[stage]:.1f}", "Target": f"{target:g}"}
+            | {"Times faster": f"{theirs[stage] / ours[stage]:.1f}"}
+            | {"In the worst round": f"{worst[stage]:.1f}", "Target": f"{target:g}"}
             | {
                 "Outputs": checks[stage](pd.read_parquet(folder / f"srai_{stage}.parquet"))
                 if stage in checks

@@ -1,5 +1,6 @@
 """SRAI's half of beside_srai.py. It runs in SRAI's own environment, on the inputs in the folder that it is given."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -25,6 +26,8 @@ seconds: dict[str, float] = {}
 
 
 def timed(stage: str, work: Callable[[], Any]) -> Any:
+    # Collecting what earlier stages left behind can take as long as a whole stage.
+    gc.collect()
     start = process_time()
     result = work()
     seconds[stage] = process_time() - start
@@ -86,6 +89,7 @@ class EpochTimer(lightning.Callback):
         self._stage, self._start = stage, 0.0
 
     def on_train_epoch_start(self, *_: Any) -> None:
+        gc.collect()
         self._start = process_time()
 
     def on_train_epoch_end(self, trainer: Any, *_: Any) -> None:

@@ -50,10 +50,11 @@ class Network(nn.Module):
         super().__init__()
         first = nn.Linear(tags, 150)
         self.weights, self.bias = nn.Parameter(first.weight.detach().T.contiguous()), first.bias
-        self.rest = nn.Sequential(nn.ReLU(), nn.Linear(150, 75), nn.ReLU(), nn.Linear(75, size))
+        # In place, since getting fresh memory takes longer than these steps do.
+        self.rest = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(150, 75), nn.ReLU(inplace=True), nn.Linear(75, size))
 
     def forward(self, inputs: sparse.csr_array) -> torch.Tensor:
-        return self.rest(_SparseProduct.apply(inputs, self.weights) + self.bias)
+        return self.rest(_SparseProduct.apply(inputs, self.weights).add_(self.bias))
 
 
 class _SparseProduct(torch.autograd.Function):

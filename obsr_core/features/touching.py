@@ -34,12 +34,26 @@ def corners_of(wkb: pa.Array) -> Ragged:
     for header, size in _HEADERS.items():
         plain = pc.starts_with(wkb, header).to_numpy(zero_copy_only=False)
         starts[plain] = offsets[:-1][plain] + size
+    # Read as twice as many values, headers and corners take turns, and Arrow can copy out the corners.
+    cuts = np.append(np.column_stack([offsets[:-1], starts]), offsets[-1])
+    pieces = pa.Array.from_buffers(pa.large_binary(), 2 * len(wkb), [None, pa.py_buffer(cuts), data])
     lengths = (offsets[1:] - starts) // _CORNER_BYTES
-    ends = np.cumsum(lengths)
-    places = np.repeat(starts - _CORNER_BYTES * (ends - lengths), lengths)
-    places += np.arange(0, _CORNER_BYTES * len(places), _CORNER_BYTES)
-    at_any_byte = np.ndarray(max(data.size - _CORNER_BYTES + 1, 0), "V16", data, strides=(1,))
-    return Ragged.from_lengths(at_any_byte[places].view("<c16"), lengths)
+    corners = pieces.take(np.arange(1, len(pieces), 2)).buffers()[2]
+    return Ragged.from_lengths(np.frombuffer(corners, "<c16", lengths.sum()), lengths)
+
+
+def _circles(corners: Ragged) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre and the radius of a circle around each shape. Without corners, the radius is infinite."""
+    lengths = corners.lengths
+    read = np.flatnonzero(lengths)
+    first = corners.offsets[read]
+    centre = np.zeros(len(corners), complex)
+    centre[read] = (corners.values[first] + corners.values[first + lengths[read] // 2]) / 2
+    away = np.repeat(centre, lengths)
+    away -= corners.values
+    radius = np.full(len(corners), np.inf)
+    radius[read] = np.maximum.reduceat(np.abs(away), first) + _DOUBT
+    return centre, radius
 
 
 class Outlines:
@@ -55,7 +69,7 @@ class Outlines:
         outward = -1j * np.exp(1j * np.angle(edges))
         # For each of the six edges: its outward normal, and how far along that the edge lies.
         self._edges = np.array([outward.real.T, outward.imag.T, (rings[:, :-1] * outward.conj()).real.T]).swapaxes(0, 1)
-        self._bounds = np.ascontiguousarray(shapely.bounds(outlines).T)
+        self._centres = shapely.get_coordinates(shapely.centroid(outlines)).view(complex).ravel()
         self._small = float(np.abs(edges[hexagons]).mean()) / 2 if hexagons.any() else 0
 
     def touching(self, wkb: pa.Array) -> Pairs:
@@ -80,44 +94,63 @@ class Outlines:
 
     def _by_corners(self, corners: Ragged) -> tuple[Pairs, Pairs, np.ndarray]:
         """The pairs that touch, those that may, and the shapes that are too large or intricate to tell."""
-        read = np.flatnonzero(corners.lengths)
-        first, reach = np.zeros(len(corners), complex), np.full(len(corners), np.inf)
-        first[read] = corners.values[corners.offsets[read]]
-        away = np.abs(corners.values - np.repeat(first, corners.lengths))
-        reach[read] = np.maximum.reduceat(away, corners.offsets[read])
-        is_small = reach < self._small
+        centre, radius = _circles(corners)
+        is_small = radius < self._small
         small = np.flatnonzero(is_small)
-        which, cell = self._near(first[small], reach[small] + _DOUBT)
-        shape = small[which]
-        beyond = reduce(np.maximum, self._beyond(first[shape], cell))
-        inside = beyond < -_DOUBT
-        close = np.flatnonzero(~inside & ~(beyond > reach[shape] + _DOUBT))
-        theirs = corners.take(shape[close])
-        # For each corner, a bit for each edge that it lies outside of. One edge outside all corners parts the two.
-        outside, within = np.zeros(len(theirs.values), np.uint8), np.ones(len(theirs.values), bool)
-        for edge, beyond in enumerate(self._beyond(theirs.values, np.repeat(cell[close], theirs.lengths))):
+        square, near = self._squares(centre[small])
+        reached = near.lengths[square] > 0
+        small = small[reached]
+        square = square[reached]
+        # Most shapes lie wholly in the cell that is nearest to their square.
+        home = near.values[near.offsets[square]]
+        at_home = self._outside_by(centre[small], home) < -radius[small]
+        candidates = near.take(square[~at_home])
+        shape = np.repeat(small[~at_home], candidates.lengths)
+        close = ~(self._outside_by(centre[shape], candidates.values) > radius[shape])
+        shape = shape[close]
+        cell = candidates.values[close]
+        # A first corner within the cell spares a look at the others.
+        inside = self._outside_by(corners.values[corners.offsets[shape]], cell) < -_DOUBT
+        rest = ~inside
+        apart = np.zeros(len(shape), bool)
+        inside[rest], apart[rest] = self._sides(corners.take(shape[rest]), cell[rest])
+        sure = np.append(small[at_home], shape[inside]), np.append(home[at_home], cell[inside])
+        undecided = ~inside & ~apart
+        return sure, (shape[undecided], cell[undecided]), np.flatnonzero(~is_small)
+
+    def _sides(self, corners: Ragged, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each shape has a corner within its cell, and whether one edge of the cell parts the two."""
+        # For each corner, a bit for each edge that it lies outside of.
+        outside = np.zeros(len(corners.values), np.uint8)
+        within = np.ones(len(corners.values), bool)
+        for edge, beyond in enumerate(self._beyond(corners.values, np.repeat(cells, corners.lengths))):
             outside |= (beyond > _DOUBT) * np.uint8(1 << edge)
             within &= beyond < -_DOUBT
-        inside[close] = np.logical_or.reduceat(within, theirs.offsets[:-1])
-        apart = np.bitwise_and.reduceat(outside, theirs.offsets[:-1]) > 0
-        undecided = close[~inside[close] & ~apart]
-        return (shape[inside], cell[inside]), (shape[undecided], cell[undecided]), np.flatnonzero(~is_small)
+        starts = corners.offsets[:-1]
+        return np.logical_or.reduceat(within, starts), np.bitwise_and.reduceat(outside, starts) > 0
 
-    def _near(self, positions: np.ndarray, reach: np.ndarray) -> Pairs:
-        """Each position with the cells whose bounds lie within its reach. Positions in one square share a query."""
-        size, lon, lat = self._small, positions.real, positions.imag
-        square, squares = pd.factorize(np.floor(lon / size) + 1j * np.floor(lat / size))
-        west, south = squares.real * size, squares.imag * size
-        which, cell = self._tree.query(shapely.box(west - size, south - size, west + 2 * size, south + 2 * size))
-        near = Ragged.from_lengths(cell, np.bincount(which, minlength=len(squares))).take(square)
-        which, cell, (west, south, east, north) = near.owners, near.values, self._bounds
-        kept = np.flatnonzero(((lon + reach)[which] >= west[cell]) & ((lon - reach)[which] <= east[cell]))
-        which, cell = which[kept], cell[kept]
-        kept = np.flatnonzero(((lat + reach)[which] >= south[cell]) & ((lat - reach)[which] <= north[cell]))
-        return which[kept], cell[kept]
+    def _squares(self, positions: np.ndarray) -> tuple[np.ndarray, Ragged]:
+        """Each position's square in a grid, and for each square the cells within a small shape's reach, by distance."""
+        size = self._small
+        column = np.floor(positions.real / size)
+        row = np.floor(positions.imag / size)
+        square, distinct = pd.factorize((column * 2**26 + row).astype(np.int64))
+        one = np.empty(len(distinct), int)
+        one[square] = np.arange(len(square))
+        lon = size * (column[one] + 0.5)
+        lat = size * (row[one] + 0.5)
+        reach = 1.5 * size
+        which, cell = self._tree.query(shapely.box(lon - reach, lat - reach, lon + reach, lat + reach))
+        # The tree answers square by square, so this sorts within each.
+        distance = np.abs((lon + 1j * lat)[which] - self._centres[cell])
+        order = np.argsort(which + distance / (distance + size))
+        return square, Ragged.from_lengths(cell[order], np.bincount(which, minlength=len(distinct)))
+
+    def _outside_by(self, positions: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        return reduce(np.maximum, self._beyond(positions, cells))
 
     def _beyond(self, positions: np.ndarray, cells: np.ndarray) -> Iterator[np.ndarray]:
         """How far each position lies outside each of the six edges of its cell."""
         lon, lat = positions.real.copy(), positions.imag.copy()
         for east, north, limit in self._edges:
-            yield east[cells] * lon + north[cells] * lat - limit[cells]
+            yield east.take(cells) * lon + north.take(cells) * lat - limit.take(cells)

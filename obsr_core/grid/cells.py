@@ -11,12 +11,14 @@ from h3ronpy import vector
 
 from obsr_core.errors import ObsrError
 from obsr_core.grid.antimeridian import WIDEST_STRAIGHT_DEG, cut_at_antimeridian, polygon_on_sphere
+from obsr_core.grid.lattice import representatives
 from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.sphere import haversine_m, to_xyz_m
 from obsr_core.storage import limits
 
 NO_CELL = np.uint64(0)
 _CHUNK = 1_000_000
+_MANY_POSITIONS = 10_000
 
 
 def checked_resolution(resolution: int) -> int:
@@ -28,7 +30,10 @@ def checked_resolution(resolution: int) -> int:
 
 def latlon_to_cells(lat: np.ndarray, lon: np.ndarray, resolution: int) -> np.ndarray:
     lat, lon = (np.ascontiguousarray(degrees, dtype=np.float64) for degrees in (lat, lon))
-    return pa.array(vector.coordinates_to_cells(lat, lon, resolution)).to_numpy()
+    if len(lat) < _MANY_POSITIONS or resolution > limits.RESOLUTIONS[-1]:
+        return pa.array(vector.coordinates_to_cells(lat, lon, resolution)).to_numpy()
+    groups, rows = representatives(lat, lon, resolution)
+    return pa.array(vector.coordinates_to_cells(lat[rows], lon[rows], resolution)).to_numpy()[groups]
 
 
 def distinct(cells: np.ndarray) -> np.ndarray:
