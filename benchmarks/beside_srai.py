@@ -26,7 +26,6 @@ import pyarrow as pa
 
 import obsr_core as obsr
 from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.items import Setting
 from obsr_core.datasets.store import open_dataset
 from obsr_core.datasets.targets import cell_targets, points_to_targets
 from obsr_core.embedders.base import Area
@@ -39,10 +38,11 @@ from obsr_core.grid.cells import cells_to_hex, cells_to_latlon
 from obsr_core.grid.paths import fixes_to_paths
 from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.rings import with_margin
+from obsr_core.items.setting import Setting
 from obsr_core.reports.formats.markdown import to_markdown
 from obsr_core.reports.formats.table import Table
 from obsr_core.results import tables
-from obsr_core.runs import pipeline, running, store
+from obsr_core.runs import fitting, running, store
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.scoring.metrics import HORIZONS, sequence_terms
@@ -165,9 +165,9 @@ def lstm_seconds() -> float:
     """For 1,000 trips and one epoch, validation included: the difference that two more epochs make."""
     for epochs in (1, 3):
         choices = resolve(Request("porto_taxi", embedder="hex2vec", epochs=epochs))
-        lesson = pipeline.lesson_for(running.prepare(choices), running.embeddings_of(choices))
-        train = partial(pipeline.predict, choices.task, choices.model, lesson)
-        timed(f"lstm {epochs}", train, per=len(lesson.train) / 1000)
+        fold = running.prepare(choices).folds[0]
+        train = partial(fitting.train, choices, fold, running.embeddings_of(choices))
+        timed(f"lstm {epochs}", train, per=fold.train.sum() / 1000)
     return (seconds["lstm 3"][0] - seconds["lstm 1"][0]) / 2
 
 

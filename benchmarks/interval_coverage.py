@@ -15,6 +15,7 @@ from obsr_core.reports.formats.markdown import to_markdown
 from obsr_core.reports.formats.table import Table
 from obsr_core.runs import pipeline
 from obsr_core.runs.choices import resolve
+from obsr_core.runs.fitting import train
 from obsr_core.runs.plan import make_plan
 from obsr_core.runs.request import Request
 from obsr_core.scoring.groups import Groups
@@ -71,15 +72,17 @@ def noise_scores(request: Request, count: int, signal: bool) -> tuple[list[Terms
 
     With `signal`, they share one dimension more, which follows the label. They are then useful, and equally so.
     """
-    plan, random = make_plan(resolve(request)), np.random.default_rng(request.seed)
-    task, items, scores = plan.choices.task, plan.problem.items, []
-    truths = [pipeline.truth_columns(task, problem) for problem in plan.problems]
+    plan = make_plan(resolve(request))
+    random = np.random.default_rng(plan.choices.seed)
+    task = plan.choices.task
+    items = plan.folds[0].items
     shared = [items.labels / items.labels.std() + random.normal(size=len(items))] * signal
+    scores = []
     for _ in range(count):
         values = np.column_stack([random.normal(size=(len(items), 8)), *shared]).astype(np.float32)
         embedding = Embedding(items.keys, values, numbered("noise", values.shape[1]))
-        lessons = (pipeline.lesson_for(plan, [embedding], fold) for fold in range(len(truths)))
-        table = pipeline.table_of(plan, truths, [pipeline.predict(task, plan.choices.model, each) for each in lessons])
+        predictions = [train(plan.choices, fold, [embedding]).predict(fold.tested()) for fold in plan.folds]
+        table = pipeline.table_of(plan, predictions)
         scores.append(task.terms(table))
     return scores, task.groups(table)
 

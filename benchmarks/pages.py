@@ -16,7 +16,7 @@ from time import perf_counter
 from typing import Any
 
 import obsr_core as obsr
-from obsr_core.mapping.kept import map_job
+from obsr_core.mapping.cached_maps import map_job
 from tests.browser.driving import chromium, coloured, maps, new_page, serving, settle, visit
 
 WHOLE_CITY = "Whole city"

@@ -1,13 +1,7 @@
 """The errors that are the user's to mend."""
 
-import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import wraps
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class ObsrError(Exception):
@@ -34,17 +28,3 @@ def explaining_disk_errors() -> Iterator[None]:
             f"A file could not be read or written: {error.strerror or error}{where}. "
             "Check the path, its permissions and the free disk space."
         ) from error
-
-
-def refusing_unknown_options(function: Callable[P, R]) -> Callable[P, R]:
-    """A mistyped keyword is an ObsrError that lists the real ones."""
-    known = inspect.signature(function).parameters
-
-    @wraps(function)
-    def checked(*arguments: P.args, **options: P.kwargs) -> R:
-        if unknown := options.keys() - known.keys():
-            keywords = [name for name, each in known.items() if each.kind == each.KEYWORD_ONLY]
-            raise ObsrError(f"Unknown option: {listing(unknown)}. The options are {listing(keywords, 40)}.")
-        return function(*arguments, **options)
-
-    return checked

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from obsr_core.options.runs import OF_ITEMS
 from obsr_core.results.tables import split_table
 from obsr_core.runs.choices import setting_of
-from obsr_core.splits.registry import SPLITS
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.tasks.audit import CLASS_NAMES
-from obsr_core.tasks.posing import load_problems
+from obsr_core.tasks.setting_up import load_fold, split_of
 from obsr_core.ui.shared import address, maps, memo, run_form, targets, widgets
 from obsr_core.ui.shared.shell import page
 from obsr_core.viz import cell_maps, charts, class_charts
@@ -20,23 +20,22 @@ from obsr_core.viz.colours import BLUE, GREEN, GREY, ORANGE, SKY, with_unit
 with page("Splits") as view:
     widgets.heading(f"Train and test: {view.title}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        request, task = (
-            run_form.choose_folds(run_form.choose_split(view, "page-"), "page-"),
-            run_form.task_on_show(view.dataset),
-        )
-        request = run_form.choose_protocol(run_form.choose_empty(request, task, "page-"), task, "page-", several=False)
+        task = run_form.task_on_show(view.dataset)
+        request = run_form.choose_variants(view, run_form.choose_split(view, "page-"), among=OF_ITEMS, prefix="page-")
         setting = setting_of(request, view.dataset)
-        if setting.folds:
-            setting = replace(setting, fold=address.choice(st.selectbox, "Fold", "fold", range(setting.folds)))
+        folds = setting.options["folds"]
+        if folds:
+            setting = replace(setting, fold=address.choice(st.selectbox, "Fold", "fold", range(folds)))
         st.download_button(
             "Split as CSV",
-            lambda: to_csv(split_table(load_problems(view.dataset, setting)[setting.fold])),
+            lambda: to_csv(split_table(load_fold(view.dataset, setting))),
             f"{view.name}_split.csv",
             on_click="ignore",
             icon=":material/download:",
         )
-    in_folds = f" With folds, the test side is instead one of {setting.folds} parts, each in its turn."
-    st.caption(SPLITS[setting.split].summary + in_folds * bool(setting.folds))
+    in_folds = f" With folds, the test side is instead one of {folds} parts, each in its turn."
+    split = split_of(view.dataset, setting)
+    st.caption(split.summary + in_folds * bool(folds))
     run_form.show_cautions(view)
     report = memo.split_report(view.dataset, setting)
     audit, counts, items = report.audit, report.counts, "trips" if view.has_trips else f"{view.item}s"
@@ -67,14 +66,14 @@ with page("Splits") as view:
         st.caption(
             "No trip is on both sides, but trips share streets. The map and the audit count the cells they pass."
         )
-        if any(report.overlaps.values()) and not SPLITS[setting.split].takes_group:
+        if any(report.overlaps.values()) and "group" not in split.options:
             st.info(
                 "A model can learn the habits of a recording or a vehicle. The split *groups* keeps each on one side."
             )
     elif audit.shared:
         st.warning("Cells on both sides let a model look their labels up, so scores on this split are too good.")
 
-    if not setting.folds:
+    if not folds:
         widgets.command(request.command("split") + " --out split.csv")
     if not widgets.wants_charts("charts of the two sides' targets and distances"):
         st.stop()
@@ -85,7 +84,7 @@ with page("Splits") as view:
         if view.dataset.classes:
             widgets.chart(class_charts.shares(sides, view.dataset.classes, items), "targets")
         else:
-            widgets.chart(charts.histogram(sides, title, items, log_counts=task.scaled), "targets")
+            widgets.chart(charts.histogram(sides, title, items, log_counts=task.counts), "targets")
     with distance_side:
         title = f"Distance to the nearest training {item} ({unit})"
         widgets.chart(charts.histogram({"": distances}, title, f"Test {item}s", [ORANGE]), "distances")

@@ -26,7 +26,9 @@ with page("Trajectories") as view:
     scores.summary(run)
 
     with st.container(horizontal=True):
-        tab = widgets.tabs(TABS[run.posed.predicts], default=trajectories.TRIP if address.state().get("trip") else None)
+        tab = widgets.tabs(
+            TABS[run.task_spec.predicts], default=trajectories.TRIP if address.state().get("trip") else None
+        )
         rivals = trajectories.choose_rivals(run, view)
     scores.comparisons(run, rivals)
     journeys = memo.journeys(run)

@@ -8,20 +8,52 @@ import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from obsr_core.errors import ObsrError, listing
-from obsr_core.runs.request import MOST_FOLDS, Seed, flag
+from obsr_core.options.checking import checked
+from obsr_core.options.declaring import flag, options_of
+from obsr_core.options.runs import MOST_FOLDS, BenchmarkOptions
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
 
-class Case(_Strict):
+# Options that a recipe, or one of its datasets, hands to each run as they are. The others have keys of their own.
+_OF_A_CASE = ("task", "resolution", "city")
+_OF_A_FILE = ("shapes", "on", "missing")
+PASSED_ON = [name for name in options_of(BenchmarkOptions) if name not in (*_OF_A_CASE, *_OF_A_FILE)]
+
+
+class _WithOptions(BaseModel):
+    """Its further keys are options of a run."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", protected_namespaces=())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_checked_options(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        own = {name: value for name, value in fields.items() if name in cls.model_fields}
+        others = {name: value for name, value in fields.items() if name not in own}
+        for name in others.keys() - set(PASSED_ON):
+            context = {"key": name[:60], "keys": listing([*cls.model_fields, *PASSED_ON], 40)}
+            raise PydanticCustomError("unknown_key", "There is no key {key}", context)
+        return own | checked(BenchmarkOptions, others)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return dict(self.model_extra or {})
+
+
+class Case(_WithOptions):
     """A dataset and what is predicted on it."""
 
     name: str
@@ -29,7 +61,6 @@ class Case(_Strict):
     task: str | None = None
     resolution: int | None = None
     city: str | None = None
-    max_trips: int | None = None
 
 
 class EmbeddingFile(_Strict):
@@ -40,7 +71,7 @@ class EmbeddingFile(_Strict):
     label: str | None = None
 
 
-class Recipe(_Strict):
+class Recipe(_WithOptions):
     suite: str | None = None
     datasets: list[Case] = []
     embedders: list[str] = []
@@ -51,13 +82,14 @@ class Recipe(_Strict):
     model: str | None = None
     splits: list[str] = []
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = 5
-    seed: Seed = 0
-    tags: str | None = None
-    transform: Literal["none", "log1p"] | None = None
     train_fraction: list[Annotated[float, Field(gt=0, le=1)]] = []
     train_on: str | None = None
     # What an earlier report was made with. It changes nothing, and differences from it are pointed out.
     made_with: dict[str, Any] = {}
+
+    @property
+    def seed(self) -> int:
+        return self.options.get("seed", 0)
 
     @field_validator("datasets", "embeddings", mode="before")
     @classmethod
@@ -78,7 +110,7 @@ class Recipe(_Strict):
         return {key: value if isinstance(value, list) else [value] for key, value in flat.items()}
 
     def command(self) -> str:
-        """The TOML file says what flags cannot."""
+        """Return the command that repeats it. Where flags cannot say all, that names the TOML file."""
         if any(case != Case(name=case.name) for case in self.datasets) or any(
             each != EmbeddingFile(file=each.file) for each in self.embeddings
         ):
@@ -90,7 +122,7 @@ class Recipe(_Strict):
         return shlex.join([*words, *(word for name, value in others.items() for word in (flag(name), _commas(value)))])
 
     def to_toml(self, folder: Path | None = None) -> str:
-        """Files are named from `folder`, where the TOML will lie, or else by their names alone."""
+        """Return the recipe as TOML. Files are named from `folder`, where it will lie, or else by name alone."""
         fields = self.model_dump(exclude_none=True)
         for each in fields["embeddings"]:
             for key in each.keys() & {"file", "shapes"}:
@@ -102,23 +134,33 @@ def _commas(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def cases(names: list[str], targets: list[str] | None = None, **choices: Any) -> list[dict[str, Any]]:
-    """Named datasets with the choices that go with them. A suite has its own."""
-    given = [name for name, value in (choices | {"target": targets or None}).items() if value is not None]
-    if given and not names:
-        raise ObsrError(f"{flag(given[0])} goes with datasets that are named. Name them, or set it in a --config file.")
-    each_target: list[str | None] = [*targets] if targets else [None]
-    return [{"name": name, "target": target, **choices} for name in names for target in each_target]
-
-
 def recipe_of(fields: dict[str, Any], config: Path | None = None) -> Recipe:
-    """What is given in `fields` takes the place of what the file says."""
+    """Return the recipe. What is given in `fields` takes the place of what the file says."""
     given = {name: value for name, value in fields.items() if value not in (None, [], {})}
+    from_file = _read_config(config) if config else {}
+    if isinstance(from_file.get("datasets"), list):
+        from_file["datasets"] = [_without(given.keys() & PASSED_ON, case) for case in from_file["datasets"]]
     try:
-        return Recipe(**(_read_config(config) if config else {}) | given)
+        return Recipe(**from_file | given)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise ObsrError(_explained(fault, config.name if config and fault["loc"][0] not in given else None)) from None
+        is_in_file = config and not (fault["loc"] and fault["loc"][0] in given)
+        raise ObsrError(_explained(fault, config.name if config and is_in_file else None)) from None
+
+
+def _without(names: set[str], case: Any) -> Any:
+    return {name: value for name, value in case.items() if name not in names} if isinstance(case, dict) else case
+
+
+def fields_of(names: Sequence[str], targets: Sequence[str], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a recipe's fields for some datasets and options. A suite has its own targets, tasks and resolutions."""
+    of_cases = {name: options[name] for name in _OF_A_CASE if options.get(name) is not None}
+    if (of_cases or targets) and not names:
+        given = flag(next(iter(of_cases), "target"))
+        raise ObsrError(f"{given} goes with datasets that are named. Name them, or set it in a --config file.")
+    each_target: list[str | None] = [*targets] if targets else [None]
+    cases = [{"name": name, "target": target, **of_cases} for name in names for target in each_target]
+    return {"datasets": cases, **{name: options.get(name) for name in PASSED_ON}}
 
 
 def _explained(fault: Mapping[str, Any], file: str | None) -> str:
@@ -126,11 +168,12 @@ def _explained(fault: Mapping[str, Any], file: str | None) -> str:
         steps = [f"entry {step + 1}" if isinstance(step, int) else step for step in place]
         return " of ".join([*steps[::-1], file]) if file else flag(str(fault["loc"][0]))
 
-    *parents, key = place = fault["loc"]
+    place = fault["loc"]
+    if fault["type"] == "unknown_key":
+        return f"There is no key {fault['ctx']['key']!r} in {where(place)}. The keys are {fault['ctx']['keys']}."
+    *parents, key = place
     if fault["type"] == "extra_forbidden":
-        nested: dict[str, type[BaseModel]] = {"datasets": Case, "embeddings": EmbeddingFile}
-        keys = nested.get(place[0], Recipe).model_fields
-        return f"There is no key {key[:60]!r} in {where(parents)}. The keys are {listing(keys, 20)}."
+        return f"There is no key {key[:60]!r} in {where(parents)}. The keys are {listing(EmbeddingFile.model_fields)}."
     if fault["type"] == "missing":
         return f"The key {key!r} is missing from {where(parents)}. Add it."
     cure = " Put it in square brackets." if file and fault["type"] == "list_type" else ""
@@ -145,12 +188,20 @@ def _read_config(path: Path) -> dict[str, Any]:
         escaped = re.search("Unescaped|hex value|Unicode scalar", str(error))
         cure = " Write a path with / in place of a backslash, or between single quotes." if escaped else ""
         raise ObsrError(f"{path} cannot be read as TOML in UTF-8: {error}.{cure}") from error
-    if isinstance(param := fields.get("param"), dict) and (strays := param.keys() & Recipe.model_fields.keys()):
+    param = fields.get("param")
+    strays = param.keys() & {*Recipe.model_fields, *PASSED_ON} if isinstance(param, dict) else ()
+    if strays:
         raise ObsrError(f"{path.name} has {listing(sorted(strays))} among the parameters. Move that above [param].")
-    if isinstance(files := fields.get("embeddings"), list):
-        fields["embeddings"] = files = [{"file": each} if isinstance(each, str) else each for each in files]
-        for each in filter(lambda each: isinstance(each, dict), files):
-            each |= {
-                key: str(path.parent / Path(str(each[key])).expanduser()) for key in each.keys() & {"file", "shapes"}
-            }
+    if isinstance(fields.get("embeddings"), list):
+        fields["embeddings"] = [_beside(path.parent, each) for each in fields["embeddings"]]
     return fields
+
+
+def _beside(folder: Path, embedding: Any) -> Any:
+    """Return an entry of `embeddings` with its files named from the folder of the TOML file."""
+    if isinstance(embedding, str):
+        embedding = {"file": embedding}
+    if not isinstance(embedding, dict):
+        return embedding
+    files = embedding.keys() & {"file", "shapes"}
+    return embedding | {key: str(folder / Path(str(embedding[key])).expanduser()) for key in files}

@@ -62,7 +62,7 @@ def run_benchmark(
     findings.warnings = [*_changes(recipe.made_with, made_with), *_warnings(heats, outcome)]
     if from_python:
         findings.warnings.append("Objects and frames from Python are not in benchmark.toml. Pass them again beside it.")
-    if recipe.transform and not any(entrant.is_own for entrant in entrants):
+    if "transform" in recipe.options and not any(entrant.is_own for entrant in entrants):
         findings.warnings.append("--transform was not used, since it is for embeddings of your own.")
     findings.recipe = recipe.model_copy(update={"made_with": made_with})
     findings.answer, findings.finished = answer(findings, _own_names(entrants)), True

@@ -13,7 +13,7 @@ from obsr_core.errors import ObsrError, listing
 from obsr_core.models.registry import MODELS
 from obsr_core.runs.request import Request
 from obsr_core.runs.sweeps import MOST_RUNS
-from obsr_core.splits.registry import SPLITS, splits_of
+from obsr_core.splits.registry import split_names
 from obsr_core.tasks.registry import choose_task
 
 Purpose = Literal["score", "position", "gain", "curve", "transfer"]
@@ -40,8 +40,9 @@ def schedule_of(recipe: Recipe, entrants: list[Entrant], estimator: Any = None) 
     probes = list(dict.fromkeys(model.name for model in MODELS if model.needs_embedding))
     if recipe.model and recipe.model not in probes:
         raise ObsrError(f"{recipe.model[:40]!r} is no model that takes an embedding. Choose from {listing(probes)}.")
-    if unknown := set(recipe.splits) - SPLITS.keys():
-        raise ObsrError(f"There is no split {listing(unknown)}. Choose from {listing(SPLITS)}.")
+    unknown = set(recipe.splits) - set(split_names())
+    if unknown:
+        raise ObsrError(f"There is no split {listing(unknown)}. Choose from {listing(split_names())}.")
     schedule = Schedule()
     for case in cases_of(recipe):
         try:
@@ -58,27 +59,25 @@ def schedule_of(recipe: Recipe, entrants: list[Entrant], estimator: Any = None) 
 
 def _trials(recipe: Recipe, case: Case, entrants: list[Entrant], estimator: Any) -> Iterator[Trial]:
     dataset = open_target(case.name, case.target)
-    task, suited = choose_task(dataset, case.task), splits_of(dataset)
-    if not (splits := [name for name in dict.fromkeys(recipe.splits or _USUAL_SPLITS) if name in suited]):
+    task = choose_task(dataset, case.task)
+    suited = task.splits(dataset)
+    splits = [name for name in dict.fromkeys(recipe.splits or _USUAL_SPLITS) if name in suited]
+    if not splits:
         raise ObsrError(f"{case.name} has none of the splits {listing(recipe.splits)}. It has {listing(suited)}.")
-    # The resolution is fixed here, so that no table of cells brings one of its own.
-    shared = case.model_dump(exclude={"name"}) | {
-        "resolution": case.resolution or dataset.entry.resolution,
-        "model": (recipe.model or task.probe) if estimator is None else estimator,
-        "seed": recipe.seed,
-    }
+    shared = Request(case.name, **recipe.options | case.model_dump(exclude={"name"})).but(
+        # It is fixed here, so that no table of cells brings one of its own.
+        resolution=case.resolution or dataset.entry.resolution,
+        model=(recipe.model or task.probe) if estimator is None else estimator,
+    )
 
     def trial(split: str, entrant: Entrant, name: str, purpose: Purpose, **more: Any) -> Trial:
-        request = Request(
-            case.name,
-            **shared,
+        request = shared.but(
             split=split,
-            folds=recipe.folds if SPLITS[split].foldable else None,
+            folds=recipe.folds if "folds" in suited[split].options else None,
             embedder=list(entrant.parts) if entrant.is_own else "+".join(entrant.parts),
             param=entrant.param,
             label=entrant.label,
-            tags=recipe.tags,
-            transform=recipe.transform if entrant.is_own else None,
+            transform=shared.options["transform"] if entrant.is_own else None,
             **more,
         )
         return Trial(case, split, name, purpose, request)

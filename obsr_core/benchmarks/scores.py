@@ -11,7 +11,6 @@ from obsr_core.datasets.other_targets import open_target
 from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
-from obsr_core.splits.registry import SPLITS
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Heat:
 
 
 def strongest_floor(run: Run) -> tuple[str, float | None]:
-    metric = run.posed.headline
+    metric = run.task_spec.headline
     sign = 1 if names.higher_is_better(metric) else -1
     values = {name: floor.metrics[metric] for name, floor in run.floors.items()}
     name = max(values, key=lambda name: sign * (values[name] or 0))
@@ -59,9 +58,9 @@ def _contest(place: int, trial: Trial, run: Run) -> Contest:
     target = next(iter(dataset.target_columns), run.task)
     details = [run.task if dataset.has_trips else None, target if case.target or dataset.record.layers else None]
     details += [run.city, f"res. {case.resolution}" if case.resolution else None]
-    details += [f"{run.max_trips:,} trips" if run.capped else None]
+    details += [f"{run.counts['trained_on']:,} trips" if run.capped else None]
     floor, value = strongest_floor(run)
-    leak = "Its split lets test labels into training." if SPLITS[run.split].leaky else ""
+    leak = "Its split lets test labels into training." if run.is_leaky else ""
     return Contest(
         contest=place,
         dataset=run.dataset,
@@ -70,7 +69,7 @@ def _contest(place: int, trial: Trial, run: Run) -> Contest:
         title=", ".join(filter(None, [run.title, *details])),
         measures=run.target,
         task=run.task,
-        metric=run.posed.headline,
+        metric=run.task_spec.headline,
         unit=run.unit,
         model=titles.model_title(run),
         resolution=run.resolution,
@@ -88,7 +87,7 @@ def with_scores(findings: Findings, heats: Sequence[Heat]) -> Findings:
     def measured(heat: Heat, name: str, run: Run) -> dict[str, Any]:
         figures = {
             "value": run.score,
-            "interval": run.intervals.get(run.posed.headline),
+            "interval": run.intervals.get(run.task_spec.headline),
             "floor": strongest_floor(run)[1],
         }
         return heat.row | figures | {"embedder": name, "run": run.id}
@@ -101,10 +100,10 @@ def with_scores(findings: Findings, heats: Sequence[Heat]) -> Findings:
         local = heat.runs["score"]
         scores += [Score(**measured(heat, name, run), coverage=coverage(run)) for name, run in local.items()]
         curve += [
-            CurvePoint(**measured(heat, *each), train_fraction=each[1].train_fraction or 1) for each in heat.curve
+            CurvePoint(**measured(heat, *each), train_fraction=each[1].options["train_fraction"]) for each in heat.curve
         ]
         for name, run in heat.runs["transfer"].items():
             own = local[name].score if name in local else None
-            transfer.append(Transfer(**measured(heat, name, run), train_on=run.train_on or "", local=own))
+            transfer.append(Transfer(**measured(heat, name, run), train_on=run.options["train_on"] or "", local=own))
     rows = {"contests": [heat.contest for heat in heats], "scores": scores, "curve": curve, "transfer": transfer}
     return findings.model_copy(update=rows)

@@ -14,7 +14,7 @@ _MOST_TRIPS = 20_000
 SUITES: dict[str, list[Case]] = {
     "builtin": [Case(name=name) for name in ("king_county", "chicago_shootings", "brussels_airbnb", "us_counties")],
     "obsr": [
-        Case(name=name, max_trips=_MOST_TRIPS if entry.kind == TRAJECTORIES else None)
+        Case.model_validate({"name": name, "max_trips": _MOST_TRIPS if entry.kind == TRAJECTORIES else None})
         for name, entry in CATALOGUE.items()
         if entry.paper_counts
     ],
@@ -23,14 +23,16 @@ SUITES: dict[str, list[Case]] = {
 
 
 def cases_of(recipe: Recipe) -> list[Case]:
-    """With neither a suite nor a dataset, the built-in suite."""
+    """Return what the recipe is about: with neither a suite nor a dataset, the built-in suite."""
     suite = recipe.suite or (None if recipe.datasets else "builtin")
     if suite and suite not in SUITES:
         raise ObsrError(f"There is no suite {suite[:40]!r}. Choose from {listing(SUITES)}.")
     for case in recipe.datasets:
         if case.name not in CATALOGUE:
             open_dataset(case.name)
-    listed = [*(SUITES[suite] if suite else ()), *recipe.datasets]
+    # The recipe's options take the place of a suite's own.
+    of_suite = [Case(**case.model_dump(exclude=set(recipe.options))) for case in SUITES.get(suite or "", ())]
+    listed = [*of_suite, *recipe.datasets]
     return list(dict.fromkeys(each for case in listed for each in _spelled_out(case)))
 
 

@@ -59,7 +59,7 @@ def with_verdicts(findings: Findings, heats: Sequence[Heat]) -> Findings:
     for place, heat in enumerate(heats):
         runs, metric = heat.runs["score"], heat.contest.metric
         any_run = next(iter(runs.values()))
-        task, sign = any_run.posed, 1 if names.higher_is_better(metric) else -1
+        task, sign = any_run.task_spec, 1 if names.higher_is_better(metric) else -1
         bootstrap = Bootstrap(task.groups(any_run.predictions()))
         terms = {name: task.terms(run.predictions()) for name, run in runs.items()}
         pairs |= {(place, a, b): bootstrap.compare(terms[a], terms[b], metric) for a, b in combinations(terms, 2)}

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from obsr_core.cli import benchmark, crossview, data, exchange, maps, results, serve
+from obsr_core.cli import benchmark, crossview, data, exchange, maps, results, runs, serve
 from obsr_core.cli.commands import refuse_repeated_flags
 from obsr_core.errors import ObsrError, explaining_disk_errors
 from obsr_core.storage.release import VERSION
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (serve, benchmark, data, results, maps, exchange):
+for commands in (serve, benchmark, data, runs, results, maps, exchange):
     app.add_typer(commands.app)
 app.add_typer(crossview.app, name="crossview")
 for group in app.registered_groups:

@@ -1,15 +1,15 @@
 """The command that answers "is my embedding better?"."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import typer
 
-from obsr_core.cli import options
 from obsr_core.cli.listings import WithListings
-from obsr_core.cli.options import Json, listed, option
+from obsr_core.cli.options import Jobs, Json, Scheduler, listed, option, parameters, with_flags
 from obsr_core.cli.output import print_json, print_table, printable, showing_progress, warn
 from obsr_core.errors import ObsrError
+from obsr_core.options.runs import BenchmarkOptions
 
 if TYPE_CHECKING:
     from obsr_core.benchmarks.findings import Findings
@@ -19,49 +19,44 @@ Words = list[str] | None
 
 
 @app.command(cls=WithListings)
+@with_flags()
 def benchmark(
     names: Annotated[Words, typer.Argument(help="Datasets. Default: the builtin suite.", metavar="[NAME...]")] = None,
     suite: Annotated[str | None, option("builtin, obsr or cityrep.", "S")] = None,
     embedders: Annotated[Words, option("As in location,location+count.", "E,...", "--embedders", "--embedder")] = None,
     embedding: Annotated[Words, option("An embedding of your own, in any form. It may be repeated.", "FILE")] = None,
-    shapes: options.Shapes = None,
-    on: options.On = None,
-    missing: options.Missing = None,
     config: Annotated[Path | None, option("A TOML file, such as a report's. Flags overrule it.", "FILE")] = None,
     out: Annotated[Path | None, option("Write the report: HTML, LaTeX, PDF, CSV and TOML.", "FOLDER")] = None,
     param: Annotated[Words, option("As in hex2vec.dimensions=8,16.", "E.NAME=VALUE,...")] = None,
     target: Annotated[Words, option("Targets of the named datasets. It may be repeated.", "COLUMN")] = None,
-    task: options.Task = None,
-    resolution: options.Resolution = None,
-    city: options.City = None,
-    max_trips: options.MaxTrips = None,
     model: Annotated[str | None, option("The probe. Default: ridge; for trips, boosted or lstm.", "M")] = None,
     splits: Annotated[Words, option("Default: cells,blocks, or trips.", "S,...", "--splits", "--split")] = None,
     folds: Annotated[int | None, option("Default: 5.", "K")] = None,
-    seed: Annotated[int | None, option("Seed of all randomness. Default: 0.", "N")] = None,
-    tags: options.Tags = None,
-    transform: Annotated[str | None, option("none or log1p, for your own embeddings.", "T")] = None,
     train_fraction: Annotated[Words, option("Add a curve over these shares of labels, as in 0.1,0.3.", "F,...")] = None,
     train_on: Annotated[
         str | None, option("Add transfer: train on this dataset, and test on the others.", "NAME")
     ] = None,
-    jobs: options.Jobs = 1,
-    scheduler: options.Scheduler = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     as_json: Json = False,
+    **options: Unpack[BenchmarkOptions],
 ) -> None:
     """Judge embeddings on many datasets, with verdicts and a report. Exits with 1 if any run failed."""
-    flags = dict(locals())
     from obsr_core.benchmarks import recipes, running
     from obsr_core.reports.files import check_folder, write_report
 
-    fields = {name: flags[name] for name in ("suite", "model", "folds", "seed", "tags", "transform", "train_on")}
-    fields |= {name: listed(flags[name]) for name in ("embedders", "splits", "train_fraction")}
-    fields["datasets"] = recipes.cases(
-        names or [], target, task=task, resolution=resolution, city=city, max_trips=max_trips
-    )
-    recipe = recipes.recipe_of(
-        fields | {"embeddings": _files(embedding, shapes, on, missing), "param": options.parameters(param)}, config
-    )
+    fields = recipes.fields_of(names or [], target or [], options) | {
+        "suite": suite,
+        "embedders": listed(embedders),
+        "embeddings": _files(embedding, options.get("shapes"), options.get("on"), options.get("missing")),
+        "param": parameters(param),
+        "model": model,
+        "splits": listed(splits),
+        "folds": folds,
+        "train_fraction": listed(train_fraction),
+        "train_on": train_on,
+    }
+    recipe = recipes.recipe_of(fields, config)
     if out:
         check_folder(out)
     with showing_progress():

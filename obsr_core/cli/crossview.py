@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from obsr_core.cli.options import Json, Seed, option
+from obsr_core.cli.options import Json, option
 from obsr_core.cli.output import print_json, print_table, showing_progress, warn
 from obsr_core.errors import ObsrError
+
+Seed = Annotated[int, option("Seed of all randomness. Default: 0.", "N")]
 
 app = typer.Typer(help="CityCube: ask vision-language models about several views of a city.", no_args_is_help=True)
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Unpack
 
 import typer
 
-from obsr_core.cli import options
 from obsr_core.cli.listings import WithListings
 from obsr_core.cli.options import Json, Name, Replace, option, request_of, with_flags
 from obsr_core.cli.output import print_dropped, print_json, print_table, showing_progress, warn
 from obsr_core.errors import ObsrError
 from obsr_core.ingest.reports import DatasetStatus, ImportReport
 from obsr_core.options.imports import ImportOptions
+from obsr_core.options.runs import SplitOptions
 
 app = typer.Typer()
 
@@ -96,26 +96,15 @@ def features(
 
 
 @app.command(cls=WithListings)
-def describe(
-    name: Name,
-    task: options.Task = None,
-    target: options.Target = None,
-    resolution: options.Resolution = None,
-    split: options.Split = None,
-    seed: options.Seed = 0,
-    city: options.City = None,
-    block_levels: options.BlockLevels = None,
-    empty: options.Empty = None,
-    group: options.Group = None,
-    as_json: Json = False,
-) -> None:
+@with_flags()
+def describe(name: Name, as_json: Json = False, **options: Unpack[SplitOptions]) -> None:
     """Show a dataset's size, target and split."""
-    request = request_of(locals())
-    from obsr_core.runs.choices import posed
+    request = request_of(name, **options)
+    from obsr_core.runs.choices import dataset_and_setting
     from obsr_core.tasks import description
 
     with showing_progress():
-        dataset, setting = posed(request)
+        dataset, setting = dataset_and_setting(request)
         about = description.describe(dataset, setting)
     if as_json:
         return print_json(about)

@@ -2,16 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
-from obsr_core.cli import options
 from obsr_core.cli.listings import WithListings
-from obsr_core.cli.options import Json, Name, Out, RunId, option, request_of
+from obsr_core.cli.options import Json, Name, Out, RunId, option, request_of, with_flags
 from obsr_core.cli.output import print_json, printable, showing_progress, warn
-from obsr_core.cli.results import print_run
+from obsr_core.cli.runs import print_run
 from obsr_core.errors import ObsrError
+from obsr_core.options.runs import RUN_OPTIONS, CellOptions, EmbedOptions, ScoreOptions, SplitOptions
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -36,65 +36,38 @@ def _write(out: Path, as_json: bool, table: "Callable[[], pd.DataFrame]", inputs
 
 
 @app.command(cls=WithListings)
-def split(
-    name: Name,
-    out: Out,
-    task: options.Task = None,
-    target: options.Target = None,
-    resolution: options.Resolution = None,
-    split: options.Split = None,
-    seed: options.Seed = 0,
-    city: options.City = None,
-    block_levels: options.BlockLevels = None,
-    empty: options.Empty = None,
-    group: options.Group = None,
-    history: options.History = None,
-    cut: options.Cut = None,
-    as_json: Json = False,
-) -> None:
+@with_flags()
+def split(name: Name, out: Out, as_json: Json = False, **options: Unpack[SplitOptions]) -> None:
     """Write every cell or trip with its side and label."""
-    request = request_of(locals())
+    request = request_of(name, **options)
     from obsr_core.results import tables
-    from obsr_core.runs.choices import posed
-    from obsr_core.tasks.posing import load_problem
+    from obsr_core.runs.choices import dataset_and_setting
+    from obsr_core.tasks.setting_up import load_fold
 
-    _write(out, as_json, lambda: tables.split_table(load_problem(*posed(request))))
+    _write(out, as_json, lambda: tables.split_table(load_fold(*dataset_and_setting(request))))
 
 
 @app.command()
-def cells(
-    name: Name,
-    out: Out,
-    target: options.Target = None,
-    resolution: options.Resolution = None,
-    city: options.City = None,
-    as_json: Json = False,
-) -> None:
+@with_flags()
+def cells(name: Name, out: Out, as_json: Json = False, **options: Unpack[CellOptions]) -> None:
     """Write the cells that an embedding should cover, with a margin around trajectories."""
-    request = request_of(locals())
+    request = request_of(name, **options)
     from obsr_core.results import tables
 
     _write(out, as_json, lambda: tables.cell_table(request)[["cell", "margin"]])
 
 
 @app.command(cls=WithListings)
+@with_flags()
 def embed(
     name: Name,
     out: Out,
-    embedder: options.Embedder = None,
-    embedding: options.Embedding = None,
-    shapes: options.Shapes = None,
-    on: options.On = None,
-    missing: options.Missing = None,
-    param: options.Param = None,
-    tags: options.Tags = None,
-    resolution: options.Resolution = None,
-    seed: options.Seed = 0,
-    city: options.City = None,
+    embedder: Annotated[list[str] | None, option(RUN_OPTIONS["embedder"].help, "E")] = None,
     as_json: Json = False,
+    **options: Unpack[EmbedOptions],
 ) -> None:
     """Write an embedder's vector for each cell."""
-    request = request_of(locals())
+    request = request_of(name, embedder=embedder, **options)
     from obsr_core.results import tables
     from obsr_core.runs import running
 
@@ -106,32 +79,21 @@ def embed(
                 print(f"Note: {printable(part.note)}")
         return tables.embedding_table(embeddings)
 
-    _write(out, as_json, table, [*(embedding or ()), shapes])
+    _write(out, as_json, table, [*options.get("embedding", ()), options.get("shapes")])
 
 
 @app.command(cls=WithListings)
+@with_flags()
 def score(
     name: Name,
     file: Annotated[
         Path, typer.Argument(help="Columns `id` and `prediction`, for the test side of the split.", metavar="FILE")
     ],
-    task: options.Task = None,
-    target: options.Target = None,
-    resolution: options.Resolution = None,
-    split: options.Split = None,
-    seed: options.Seed = 0,
-    city: options.City = None,
-    block_levels: options.BlockLevels = None,
-    empty: options.Empty = None,
-    group: options.Group = None,
-    history: options.History = None,
-    cut: options.Cut = None,
-    futures: options.Futures = None,
-    label: options.Label = None,
     as_json: Json = False,
+    **options: Unpack[ScoreOptions],
 ) -> None:
     """Score predictions made elsewhere, and store them as a run."""
-    request = request_of(locals())
+    request = request_of(name, **options)
     from obsr_core.runs.submissions import score_file
 
     with showing_progress():

@@ -14,7 +14,7 @@ def _sections() -> dict[str, tuple[str, list[tuple[str, str]]]]:
 
     return {
         "--task": ("Tasks", [(name, f"{task.title}.") for name, task in TASKS.items()]),
-        "--split": ("Splits", [(name, f"For {' or '.join(s.kinds)}. {s.summary}") for name, s in SPLITS.items()]),
+        "--split": ("Splits", [(split.name, f"For {split.kind.noun}. {split.summary}") for split in SPLITS]),
         "--embedder": ("Embedders", list(summaries().items())),
         "--model": ("Models", [(model.name, f"For {model.predicts}. {model.summary}") for model in MODELS]),
     }

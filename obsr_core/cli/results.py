@@ -1,4 +1,4 @@
-"""Commands that compute runs and compare them."""
+"""Commands that list stored runs and compare them."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from obsr_core.cli import options
-from obsr_core.cli.listings import WithListings
-from obsr_core.cli.options import Json, Name, RunId, option, request_of
-from obsr_core.cli.output import print_json, print_table, printable, showing_progress, warn
-from obsr_core.errors import ObsrError
+from obsr_core.cli.options import Json, RunId, option
+from obsr_core.cli.output import print_json, print_table, warn
 
 if TYPE_CHECKING:
     from obsr_core.runs.store import Run
@@ -18,129 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def print_run(run: "Run", as_json: bool) -> None:
-    from obsr_core.results import titles
-    from obsr_core.viz import boards
-
-    warn(run.warnings)
-    if as_json:
-        return print_json(run.as_json())
-    print(f"Run {run.id}: {run.title}, task {run.task}, resolution {run.resolution}\n{titles.title(run)}\n")
-    for table in (boards.score_table(run), *([boards.city_table(run)] if run.by_city else [])):
-        print_table(list(table.columns), table.itertuples(index=False))
-        print()
-    print(*(sentence for _, sentence in titles.floor_verdicts(run)), sep="\n")
-    for note in run.notes:
-        print(f"Note: {printable(note)}")
-
-
-@app.command(cls=WithListings)
-def run(
-    name: Name,
-    task: options.Task = None,
-    target: options.Target = None,
-    embedder: options.Embedder = None,
-    embedding: options.Embedding = None,
-    shapes: options.Shapes = None,
-    on: options.On = None,
-    missing: options.Missing = None,
-    label: options.Label = None,
-    param: options.Param = None,
-    transform: options.Transform = None,
-    tags: options.Tags = None,
-    model: Annotated[str | None, option("One of the models below. Default: the paper's baseline.", "M")] = None,
-    resolution: options.Resolution = None,
-    split: options.Split = None,
-    seed: options.Seed = 0,
-    split_seed: options.SplitSeed = None,
-    epochs: options.Epochs = None,
-    max_trips: options.MaxTrips = None,
-    city: options.City = None,
-    block_levels: options.BlockLevels = None,
-    empty: options.Empty = None,
-    group: options.Group = None,
-    history: options.History = None,
-    cut: options.Cut = None,
-    futures: options.Futures = None,
-    folds: options.Folds = None,
-    train_fraction: options.TrainFraction = None,
-    train_on: options.TrainOn = None,
-    as_json: Json = False,
-) -> None:
-    """Train and score a model, and store the run."""
-    request = request_of(locals())
-    from obsr_core.runs import running
-
-    with showing_progress():
-        stored = running.run(request)
-    print_run(stored, as_json)
-
-
-def _numbers(flag: str, values: list[str] | None) -> list[int]:
-    """From 8,9,10 or 0-4."""
-    numbers: list[int] = []
-    for word in options.listed(values):
-        first, _, last = word.partition("-")
-        if not (first.isdecimal() and (last or first).isdecimal() and 0 <= int(last or first) - int(first) < 10_000):
-            raise ObsrError(f"{flag} takes whole numbers, as in 0,1,2 or 0-4, and {word[:40]!r} is not one.")
-        numbers += range(int(first), int(last or first) + 1)
-    return numbers
-
-
-@app.command(cls=WithListings)
-def sweep(
-    names: Annotated[list[str], typer.Argument(help="Datasets.", metavar="NAME...")],
-    embedders: Annotated[list[str] | None, option("As in count,hex2vec.", "E,...", "--embedders", "--embedder")] = None,
-    models: Annotated[list[str] | None, option("As in ridge,boosted.", "M,...", "--models", "--model")] = None,
-    resolutions: Annotated[list[str] | None, option("As in 8,9,10.", "R,...", "--resolutions", "--resolution")] = None,
-    seeds: Annotated[list[str] | None, option("As in 0,1,2 or 0-4. Default: 0.", "N,...", "--seeds", "--seed")] = None,
-    splits: Annotated[list[str] | None, option("As in cells,blocks.", "S,...", "--splits", "--split")] = None,
-    tasks: Annotated[list[str] | None, option("As in hmp,tte.", "T,...", "--tasks", "--task")] = None,
-    param: Annotated[list[str] | None, option("As in hex2vec.dimensions=8,16.", "E.NAME=VALUE,...")] = None,
-    target: options.Target = None,
-    missing: options.Missing = None,
-    transform: options.Transform = None,
-    tags: options.Tags = None,
-    split_seed: options.SplitSeed = None,
-    epochs: options.Epochs = None,
-    max_trips: options.MaxTrips = None,
-    city: options.City = None,
-    block_levels: options.BlockLevels = None,
-    empty: options.Empty = None,
-    group: options.Group = None,
-    history: options.History = None,
-    cut: options.Cut = None,
-    futures: options.Futures = None,
-    folds: options.Folds = None,
-    train_fraction: options.TrainFraction = None,
-    train_on: options.TrainOn = None,
-    jobs: options.Jobs = 1,
-    scheduler: options.Scheduler = None,
-    as_json: Json = False,
-) -> None:
-    """Run every combination that is not stored yet. Exits with 1 if any run failed."""
-    base = request_of(locals() | {"name": "", "param": None}).but(param=options.parameters(param))
-    from obsr_core.runs import store, sweeps
-
-    words = {"dataset": names, "task": tasks, "split": splits, "model": models, "embedder": embedders}
-    numbers = {"resolution": _numbers("--resolutions", resolutions), "seed": _numbers("--seeds", seeds)}
-    with showing_progress():
-        outcome = sweeps.sweep(
-            sweeps.grid(base, **{key: options.listed(value) for key, value in words.items()}, **numbers),
-            jobs,
-            scheduler,
-        )
-    if as_json:
-        print_json(outcome.as_json())
-    else:
-        _print_standings([store.open_run(run_id) for run_id in outcome.skipped + outcome.computed])
-        print(f"{len(outcome.computed)} computed, {len(outcome.skipped)} already stored, {len(outcome.failed)} failed.")
-    warn(outcome.warnings)
-    warn(f"{failure['command']} failed: {failure['error']}" for failure in outcome.failed)
-    raise typer.Exit(1 if outcome.failed else 0)
-
-
-def _print_standings(runs: "list[Run]") -> None:
+def print_standings(runs: "list[Run]") -> None:
     from obsr_core.results.leaderboard import standings
     from obsr_core.viz.boards import readable_standings
 
@@ -167,7 +42,7 @@ def runs(dataset: Annotated[str | None, option("Only this dataset's.", "NAME")] 
     if as_json:
         return print_json([run.as_json() for run in stored])
     for run in stored:
-        metric = run.posed.headline
+        metric = run.task_spec.headline
         score = f"{metric} {names.written(metric, run.metrics[metric], run.unit)}"
         rows.append([run.id, run.dataset, run.task, run.resolution, score, titles.title(run)])
     print_table(["Id", "Dataset", "Task", "Res.", "Score", "Run"], rows)
@@ -221,7 +96,7 @@ def leaderboard(
         return print_json(rows | {"missing": missing, "left_out": board.left_out})
     if not stored:
         return print("There are no runs yet. Try: obsr sweep chicago_shootings --embedders count,location --seeds 0-4")
-    _print_standings(stored)
+    print_standings(stored)
     if len(tables["ranking"]):
         print()
         ranks = [

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from obsr_core.datasets.filters import EVERYTHING, Filter
-from obsr_core.datasets.items import Items
 from obsr_core.datasets.polygons import polygon_cells
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.targets import Targets, aggregate, cell_targets, check_cell_count
@@ -19,24 +18,13 @@ from obsr_core.storage.cache import cached
 
 
 @dataclass(frozen=True)
-class Trips:
+class StoredTrips:
     ids: pa.Array
     paths: Ragged
     duration_s: np.ndarray
     start_s: np.ndarray
     # By the local clock.
     departure: np.ndarray
-
-    def as_items(self, labels: np.ndarray, usable: np.ndarray) -> Items:
-        return Items(
-            ids=self.ids,
-            paths=self.paths,
-            labels=labels,
-            keys=np.arange(len(labels)),
-            usable=usable,
-            departure=self.departure,
-            start_s=self.start_s,
-        )
 
 
 def _fixes(dataset: Dataset) -> Iterator[tuple[Ragged, np.ndarray]]:
@@ -80,11 +68,11 @@ def cell_paths(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) ->
     return _of_trips(paths, dataset, where)
 
 
-def load_trips(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Trips:
+def load_trips(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> StoredTrips:
     condition, parameters = where.sql()
     table = dataset.query(f"SELECT id, duration_s, start_s, time FROM data WHERE {condition}", parameters)
     numbers = (table[name].to_numpy() for name in ("duration_s", "start_s", "time"))
-    return Trips(table["id"].combine_chunks(), cell_paths(dataset, resolution, where), *numbers)
+    return StoredTrips(table["id"].combine_chunks(), cell_paths(dataset, resolution, where), *numbers)
 
 
 def trip_density(dataset: Dataset, resolution: int, where: Filter = EVERYTHING) -> Targets:

@@ -45,12 +45,6 @@ class Identity(BaseModel):
     def has_usual_transform(self) -> bool:
         return self.transform == (BUILT_IN[self.label].usual_transform if self.label in BUILT_IN else "none")
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether its name and vectors say all that there is to say."""
-        more = self.parameters or self.own_seed is not None or self.version > 1 or self.label != self.name
-        return self.has_usual_transform and not more
-
     def title(self, in_full: bool = False) -> str:
         ours = BUILT_IN.get(self.label)
         details = [f"{name}={value}" for name, value in self.parameters.items() if in_full or not self.labelled]

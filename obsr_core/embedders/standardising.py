@@ -1,83 +1,115 @@
 """An embedding as models see it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from obsr_core.embedders.base import Embedding
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import find
+from obsr_core.items.base import Items
 
 # Values in one pass, which bounds the memory that a wide embedding takes.
 _CHUNK_VALUES = 1_000_000
 
 
-class Standardised:
+def of_items(embedding: Embedding, items: Items) -> Embedding:
+    """Return the vectors under the cells by which models ask for those of these items."""
+    cells, vectors = items.pool(embedding.cells, embedding.vectors)
+    return replace(embedding, cells=cells, vectors=vectors)
+
+
+def _chunks(rows: np.ndarray, embedding: Embedding) -> list[np.ndarray]:
+    size = max(1, _CHUNK_VALUES // len(embedding.columns))
+    return np.split(rows, range(size, len(rows), size))
+
+
+def _transformed(values: np.ndarray, transform: str) -> np.ndarray:
+    if transform == "none":
+        return values
+    if (values < 0).any():
+        raise ObsrError("--transform log1p is for counts, and this embedding has negative values. Leave it out.")
+    return np.log1p(values, out=values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standardiser:
     """The transform, then each dimension standardised on the training cells.
 
     A dimension that is constant there is left out. A cell or a value without a vector gets the training mean.
     """
 
-    def __init__(
-        self, embedding: Embedding, train_cells: np.ndarray, transform: str = "none", pooled: bool = False
-    ) -> None:
-        self._embedding = embedding
-        self._transform = transform
+    transform: str
+    # For each of the embedding's dimensions.
+    varies: np.ndarray
+    # The dimensions that a model sees, with their names, means and deviations.
+    dimensions: np.ndarray
+    columns: list[str]
+    mean: np.ndarray
+    deviation: np.ndarray
+    # No standardised value is further from zero.
+    limit: float
+
+    @classmethod
+    def fit(
+        cls, embedding: Embedding, train_cells: np.ndarray, transform: str = "none", pooled: bool = False
+    ) -> Standardiser:
         rows = find(embedding.cells, train_cells)
-        if not len(rows := rows[rows >= 0]):
+        rows = rows[rows >= 0]
+        if not len(rows):
             raise ObsrError("The embedding covers no training cell. `obsr cells` lists the cells that need a vector.")
-        # A training polygon can hold a sliver of a rare tag, which puts a test polygon with all of it thousands of
-        # deviations out. No training value can lie beyond the root of their number.
-        self._most = len(rows) ** 0.5 if pooled else np.inf
-        total, known, squares = np.zeros((3, len(embedding.columns)))
-        for values in map(self._raw, self._chunks(rows)):
+        total, count, squares = np.zeros((3, len(embedding.columns)))
+        for chunk in _chunks(rows, embedding):
+            values = _transformed(embedding.rows(chunk), transform)
             total += np.nansum(values, axis=0, dtype=float)
-            known += np.isfinite(values).sum(axis=0)
-        mean = total / known.clip(1)
-        for values in map(self._raw, self._chunks(rows)):
-            squares += np.nansum((values - mean) ** 2, axis=0)
-        spread = np.sqrt(squares / known.clip(1))
-        self.varies = spread > 1e-7 * np.abs(mean)
+            count += np.isfinite(values).sum(axis=0)
+        mean = total / count.clip(1)
+        for chunk in _chunks(rows, embedding):
+            squares += np.nansum((_transformed(embedding.rows(chunk), transform) - mean) ** 2, axis=0)
+        deviation = np.sqrt(squares / count.clip(1))
+        varies = deviation > 1e-7 * np.abs(mean)
         # A model needs one column at least, so where nothing varies it gets zeros.
-        self.dimensions = np.flatnonzero(self.varies) if self.varies.any() else np.array([0])
-        self._mean = mean[self.dimensions].astype(np.float32)
-        self._scale = np.where(self.varies, spread, np.inf)[self.dimensions].astype(np.float32)
+        dimensions = np.flatnonzero(varies) if varies.any() else np.array([0])
+        return cls(
+            transform=transform,
+            varies=varies,
+            dimensions=dimensions,
+            columns=[embedding.columns[index] for index in dimensions],
+            mean=mean[dimensions].astype(np.float32),
+            deviation=np.where(varies, deviation, np.inf)[dimensions].astype(np.float32),
+            # A training polygon can hold a sliver of a rare tag, which puts a test polygon with all of it thousands
+            # of deviations out. No training value can lie beyond the root of their number.
+            limit=len(rows) ** 0.5 if pooled else np.inf,
+        )
 
-    @property
-    def columns(self) -> list[str]:
-        return [self._embedding.columns[place] for place in self.dimensions]
-
-    def _chunks(self, rows: np.ndarray) -> list[np.ndarray]:
-        size = max(1, _CHUNK_VALUES // len(self._embedding.columns))
-        return np.split(rows, range(size, len(rows), size))
-
-    def _raw(self, rows: np.ndarray) -> np.ndarray:
-        values = self._embedding.rows(rows)
-        if self._transform == "none":
-            return values
-        if (values < 0).any():
-            raise ObsrError("--transform log1p is for counts, and this embedding has negative values. Leave it out.")
-        return np.log1p(values, out=values)
-
-    def __call__(self, cells: np.ndarray) -> np.ndarray:
-        rows = find(self._embedding.cells, cells)
+    def apply(self, embedding: Embedding, cells: np.ndarray) -> np.ndarray:
+        """Return the standardised vector of each cell."""
+        rows = find(embedding.cells, cells)
         vectors = np.zeros((len(cells), len(self.dimensions)), np.float32)
-        for chunk in self._chunks(np.flatnonzero(rows >= 0)):
-            scaled = (self._raw(rows[chunk])[:, self.dimensions] - self._mean) / self._scale
-            vectors[chunk] = np.where(np.isnan(scaled), 0, scaled.clip(-self._most, self._most))
+        for chunk in _chunks(np.flatnonzero(rows >= 0), embedding):
+            values = _transformed(embedding.rows(rows[chunk]), self.transform)
+            scaled = (values[:, self.dimensions] - self.mean) / self.deviation
+            vectors[chunk] = np.where(np.isnan(scaled), 0, scaled.clip(-self.limit, self.limit))
         return vectors
 
 
+@dataclass(frozen=True)
 class Joined:
-    """Several embeddings side by side, each standardised by itself."""
+    """From cells to the vectors of several embeddings side by side, each standardised by itself."""
 
-    def __init__(self, parts: Sequence[Standardised]) -> None:
-        self.parts = parts
+    standardisers: Sequence[Standardiser]
+    embeddings: Sequence[Embedding]
 
     @property
     def columns(self) -> list[str]:
-        return [column for part in self.parts for column in part.columns]
+        return [column for standardiser in self.standardisers for column in standardiser.columns]
 
     def __call__(self, cells: np.ndarray) -> np.ndarray:
-        vectors = [part(cells) for part in self.parts]
-        return vectors[0] if len(vectors) == 1 else np.hstack(vectors)
+        parts = zip(self.standardisers, self.embeddings, strict=True)
+        vectors = [standardiser.apply(embedding, cells) for standardiser, embedding in parts]
+        if len(vectors) == 1:
+            return vectors[0]
+        return np.hstack([np.empty((len(cells), 0), np.float32), *vectors])

@@ -1,5 +1,6 @@
 """The cells that a map covers."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from obsr_core.datasets.filters import Filter
+from obsr_core.datasets.filters import EVERYTHING
 from obsr_core.datasets.store import open_dataset
 from obsr_core.datasets.study_area import cells_of_area, study_area
 from obsr_core.errors import ObsrError
@@ -19,39 +20,56 @@ from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import read_polygons
 from obsr_core.readers.whole import read_whole
-from obsr_core.runs.choices import Choices, Ground
+from obsr_core.runs.choices import Choices, Region
 from obsr_core.runs.parts import features_for
 
 _WATER = pa.array(["natural=water", "natural=bay", "waterway=riverbank"])
 
 
-def ground_of(
-    choices: Choices, area: Path | None, on: str | None, crs: str | None = None, layer: str | None = None
-) -> tuple[Ground, list[str]]:
-    """The run's own study area, another dataset's, or polygons from a file on either's map. Also returns warnings."""
-    dataset, resolution = open_dataset(on) if on else choices.dataset, choices.setting.resolution
+@dataclass(frozen=True)
+class AreaChoice:
+    """Where to map. With nothing chosen, that is the run's own study area."""
+
+    # A file of polygons, and how to read it where it does not say.
+    file: Path | None = None
+    crs: str | None = None
+    layer: str | None = None
+    # Another dataset, whose area and map features take the place of the run's.
+    on: str | None = None
+
+
+def region_of(choices: Choices, area: AreaChoice) -> tuple[Region, list[str]]:
+    """Return the cells to map, and warnings about rows of the file that were left out."""
+    dataset = open_dataset(area.on) if area.on else choices.dataset
+    resolution = choices.setting.resolution
     features = features_for(choices.parts, dataset, choices.tags or "wide")
-    if area is None:
-        if crs or layer:
-            raise ObsrError("--crs and --layer say how to read the file of --area. Name that too, or leave them out.")
-        cells = study_area(dataset, resolution, Filter(None if on else choices.setting.city))
-        return Ground(dataset.name, cells, features), []
-    table, batch = read_whole(area, ("geometry", "geom", "wkt"), formats.SUFFIXES, read_options({"layer": layer}))
-    place, report = guess(table, "geometry") if table.geometry is None else table.geometry, Report()
-    shapes = np.array([]) if place is None else read_polygons(area.name, batch[place], crs or table.crs, report)
-    if not (usable := ~shapely.is_missing(shapes.astype(object))).any():
-        raise ObsrError(f"{area.name} holds no polygon. --area takes the outline of what is to be mapped.")
+    if area.file:
+        outline, warnings = _read_outline(area.file, area.crs, area.layer)
+        return Region(area.file.name, cells_of_area(np.array([outline]), resolution), features), warnings
+    if area.crs or area.layer:
+        raise ObsrError("--crs and --layer say how to read the file of --area. Name that too, or leave them out.")
+    cells = study_area(dataset, resolution, EVERYTHING if area.on else choices.setting.where)
+    return Region(dataset.name, cells, features), []
+
+
+def _read_outline(file: Path, crs: str | None, layer: str | None) -> tuple[shapely.Geometry, list[str]]:
+    table, batch = read_whole(file, ("geometry", "geom", "wkt"), formats.SUFFIXES, read_options({"layer": layer}))
+    column = guess(table, "geometry") if table.geometry is None else table.geometry
+    report = Report()
+    shapes = np.array([]) if column is None else read_polygons(file.name, batch[column], crs or table.crs, report)
+    usable = ~shapely.is_missing(shapes.astype(object))
+    if not usable.any():
+        raise ObsrError(f"{file.name} holds no polygon. --area takes the outline of what is to be mapped.")
     if not usable.all():
-        report.note(f"{(~usable).sum():,} rows of {area.name} are no polygons, and were left out of the area.")
-    return Ground(
-        area.name, cells_of_area(np.array([shapely.union_all(shapes[usable])]), resolution), features
-    ), report.notes
+        report.note(f"{(~usable).sum():,} rows of {file.name} are no polygons, and were left out of the area.")
+    return shapely.union_all(shapes[usable]), report.notes
 
 
 def in_water(dataset: str, cells: np.ndarray) -> np.ndarray:
-    """Which cells have their centre in a lake, bay or river, as far as the dataset's map knows."""
+    """Return which cells have their centre in a lake, bay or river, as far as the dataset's map knows."""
     wet = np.zeros(len(cells), bool)
-    if features := usable_features(dataset):
+    features = usable_features(dataset)
+    if features:
         centres = shapely.STRtree(shapely.points(*cells_to_latlon(cells)[::-1]))
         wet[centres.query(_waters(features), "contains")[1]] = True
     return wet

@@ -8,17 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from obsr_core.datasets.cuts import HORIZON
 from obsr_core.grid.ragged import Ragged
+from obsr_core.items.cuts import HORIZON
 from obsr_core.jobs import progress
-from obsr_core.models.base import Examples
 from obsr_core.results.trip_errors import Continuation
-from obsr_core.runs import pipeline, running
+from obsr_core.runs import fitting, running
 from obsr_core.runs.repeating import choices_of
 from obsr_core.runs.store import Run, open_run
 from obsr_core.scoring.forecasts import Forecast
 from obsr_core.storage.cache import cached, is_cached
-from obsr_core.tasks.next_cells import forecast_columns
+from obsr_core.tasks.next_cells import compass_of, forecast_columns
 
 _KIND = "cuts"
 _MOST_CUTS = 40
@@ -39,10 +38,11 @@ def is_ready(run: Run, row: int) -> bool:
 
 
 def continuations(run: Run, row: int) -> dict[int, Continuation]:
-    """Of one test trip, by the number of cells that are seen."""
+    """Return the continuations of one test trip, by the number of cells that are seen."""
 
     def compute() -> dict[str, np.ndarray]:
-        pq.write_table(_forecasts(run, row - row % trips_a_fit(run)), file := pa.BufferOutputStream())
+        file = pa.BufferOutputStream()
+        pq.write_table(_forecasts(run, row - row % trips_a_fit(run)), file)
         return {"parquet": np.frombuffer(file.getvalue(), np.uint8)}
 
     table = pq.read_table(pa.BufferReader(cached(_KIND, _key(run, row), compute)["parquet"]))
@@ -51,23 +51,25 @@ def continuations(run: Run, row: int) -> dict[int, Continuation]:
 
 
 def _forecasts(run: Run, first_row: int) -> pa.Table:
+    """Return forecasts from many cuts of the test trips that share one fit, from this row of the run's table on."""
     plan = running.prepare(choices_of(run))
-    embeddings, tables, start = running.embeddings_of(plan.choices), [], 0
-    for fold, problem in enumerate(plan.problems):
-        whole = problem.items.paths.take(problem.test)
-        rows = np.arange(start, start := start + len(whole))
-        if not len(trips := np.flatnonzero((rows >= first_row) & (rows < first_row + trips_a_fit(run)))):
-            continue
+    embeddings = running.embeddings_of(plan.choices)
+    fold_of_row = np.repeat(np.arange(len(plan.folds)), [fold.test.sum() for fold in plan.folds])
+    wanted = np.arange(first_row, min(first_row + trips_a_fit(run), len(fold_of_row)))
+    tables = []
+    for number in np.unique(fold_of_row[wanted]):
+        fold = plan.folds[number]
+        rows = wanted[fold_of_row[wanted] == number]
+        trips = fold.tested().take(rows - np.searchsorted(fold_of_row, number))
+        cuts = Ragged.from_rows([_cuts(length) for length in trips.paths.lengths])
+        recut = replace(trips.take(cuts.owners), seen=cuts.values, steps=np.full(len(cuts.values), HORIZON))
         progress.stage(f"Training {plan.choices.model.title}")
-        seen = Ragged.from_rows([_cuts(length) for length in whole.lengths[trips]])
-        paths, lesson = whole.take(trips[seen.owners]), pipeline.lesson_for(plan, embeddings, fold)
-        history, truth = paths.between(0, seen.values), paths.between(seen.values, paths.lengths)
-        asked = Examples(history, np.full(len(history), np.nan), lesson.test.departure[trips[seen.owners]])
-        lesson = replace(lesson, test=asked, steps=np.full(len(history), HORIZON))
-        found = pipeline.predict(plan.choices.task, plan.choices.model, lesson).values
-        assert isinstance(found, Forecast)
-        columns = {"row": rows[trips[seen.owners]], "history": history.to_arrow(), "truth": truth.to_arrow()}
-        tables.append(pa.table(columns | forecast_columns(history, truth, found, lesson.compass)))
+        forecast = fitting.train(plan.choices, plan.training_side(fold), embeddings).predict(recut)
+        assert isinstance(forecast, Forecast)
+        history = recut.histories()
+        truth = recut.futures()
+        columns = {"row": rows[cuts.owners], "history": history.to_arrow(), "truth": truth.to_arrow()}
+        tables.append(pa.table(columns | forecast_columns(history, truth, forecast, compass_of(fold))))
     return pa.concat_tables(tables)
 
 
@@ -76,6 +78,6 @@ def _cuts(length: int) -> np.ndarray:
 
 
 def cuts_job(run: str, row: int) -> dict[str, Any]:
-    """As background work."""
+    """Make a trip's continuations as background work."""
     continuations(open_run(run), row)
     return {}

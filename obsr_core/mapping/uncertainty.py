@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from obsr_core.grid.cells import cells_to_xyz_m
 from obsr_core.grid.hashing import mix
+from obsr_core.mapping.records import Band
 
 LEVEL = 0.9
 _NEAREST = 15
@@ -35,17 +35,24 @@ class OutOfFold:
     def take(self, rows: np.ndarray) -> "OutOfFold":
         return OutOfFold(*(column[rows] for column in vars(self).values()))
 
-    def crossed(self, apply: Callable[["OutOfFold", "OutOfFold"], np.ndarray]) -> np.ndarray:
-        """Calibrate on the other folds, and apply that to each. On its own items, any calibration would seem right."""
-        folds = [self.fold == fold for fold in np.unique(self.fold)]
-        return np.concatenate([apply(self.take(~rows), self.take(rows)) for rows in folds])
+    def cross_calibrate(self, calibrate: Callable[["OutOfFold", "OutOfFold"], np.ndarray]) -> np.ndarray:
+        """Return each fold's result under a calibration made on the other folds.
+
+        A calibration always looks right on the items that it was made from.
+        """
+        results = []
+        for fold in np.unique(self.fold):
+            in_fold = self.fold == fold
+            results.append(calibrate(self.take(~in_fold), self.take(in_fold)))
+        return np.concatenate(results)
 
 
 class Intervals:
     """Errors are divided by the size expected of them, and the quantiles of what is left give the two ends."""
 
     def __init__(self, held: OutOfFold) -> None:
-        self._held, self._tree = held, KDTree(cells_to_xyz_m(held.cells))
+        self._held = held
+        self._tree = KDTree(cells_to_xyz_m(held.cells))
         self._errors = held.truth - held.predicted
         self._typical = float(np.abs(self._errors).mean()) or 1.0
         self._nearest_m = max(float(np.quantile(held.distance_m, 0.05)), 1.0)
@@ -59,8 +66,9 @@ class Intervals:
         self._ends = np.quantile(self._errors / self._size.predict(signs), [tail, 1 - tail])
 
     def _signs(self, cells: np.ndarray, predicted: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
-        """Of a large error: distance from labels, a large prediction, and errors and spread among the labels around."""
-        truth, ranks = self._held.truth, np.arange(1, min(_NEAREST + 1, len(self._errors)) + 1)
+        """Return signs of a large error: distance, a large prediction, and errors and spread among nearby labels."""
+        truth = self._held.truth
+        ranks = np.arange(1, min(_NEAREST + 1, len(self._errors)) + 1)
         metres, rows = self._tree.query(cells_to_xyz_m(cells), ranks)
         # An item's own label says nothing of a place without one.
         rows = np.where(metres[:, :1] < 0.5, rows[:, 1:], rows[:, :-1])
@@ -68,14 +76,14 @@ class Intervals:
         logs = [np.log(size / self._typical + 0.05) for size in sizes]
         return np.column_stack([np.log(distance_m.clip(self._nearest_m)), *logs])
 
-    def __call__(self, cells: np.ndarray, predicted: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
-        """A column of low ends, and one of high ends."""
+    def ends(self, cells: np.ndarray, predicted: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
+        """Return a column of low ends, and one of high ends."""
         size = self._size.predict(self._signs(cells, predicted, distance_m).clip(*self._limits))
         ends = predicted[:, None] + np.outer(size, [min(self._ends[0], 0), max(self._ends[1], 0)])
         return ends.clip(0) if self._held.truth.min() >= 0 else ends
 
 
-class Chances:
+class Calibration:
     """A model's scores for the classes, turned into probabilities that were right out of fold."""
 
     def __init__(self, held: OutOfFold) -> None:
@@ -86,40 +94,48 @@ class Chances:
     def _logs(scores: np.ndarray) -> np.ndarray:
         return np.log(scores + 0.01)
 
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return self._model.predict_proba(self._logs(scores)) @ np.eye(scores.shape[1])[self._model.classes_]
 
 
-class Strangeness:
+class Novelty:
     """A cell is unusual where its inputs are further from the training items' than nearly all of those are."""
 
     def __init__(self, inputs: np.ndarray) -> None:
-        self._scaler = StandardScaler().fit(inputs)
-        self._index = NearestNeighbors(algorithm="brute").fit(self._scaler.transform(inputs))
-        self._most = float(np.quantile(self._index.kneighbors(n_neighbors=1)[0], _USUAL))
+        self._has_inputs = inputs.shape[1] > 0
+        if self._has_inputs:
+            self._scaler = StandardScaler().fit(inputs)
+            self._index = NearestNeighbors(algorithm="brute").fit(self._scaler.transform(inputs))
+            self._most = float(np.quantile(self._index.kneighbors(n_neighbors=1)[0], _USUAL))
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        return self._index.kneighbors(self._scaler.transform(inputs), 1)[0][:, 0] > self._most * 1.001 + 1e-3
+    def is_unusual(self, inputs: np.ndarray) -> np.ndarray:
+        if not self._has_inputs:
+            return np.zeros(len(inputs), bool)
+        distances, _ = self._index.kneighbors(self._scaler.transform(inputs), 1)
+        return distances[:, 0] > self._most * 1.001 + 1e-3
 
 
 def references(cells: np.ndarray, most: int = _MOST_REFERENCES) -> np.ndarray:
-    """Rows of a sample that is the same each time."""
+    """Return the rows of a sample that is the same each time."""
     return np.sort(np.argsort(mix(cells, 0))[:most])
 
 
-def by_distance(distance_m: np.ndarray, hits: np.ndarray, widths: np.ndarray | None) -> list[dict[str, Any]]:
-    """For items nearer to and further from a label: how often the interval, or the class, was right."""
+def by_distance(distance_m: np.ndarray, hits: np.ndarray, widths: np.ndarray | None) -> list[Band]:
+    """Return, for items nearer to and further from a label, how often the interval, or the class, was right."""
     # The cells of one ring are nearly, but not exactly, equally far away.
     edges = np.unique(np.quantile(distance_m, [0.5, 0.8, 0.95], method="lower") * 1.12)
     edges = edges[np.append(True, edges[1:] > 1.12 * edges[:-1])]
     bands = np.searchsorted(edges, distance_m)
-    return [
-        {
-            "from_m": round(float(distance_m[rows].min())),
-            "to_m": round(float(distance_m[rows].max())),
-            "items": int(rows.sum()),
-            "coverage": float(hits[rows].mean()),
-            "width": None if widths is None else float(np.median(widths[rows])),
-        }
-        for rows in (bands == band for band in np.unique(bands))
-    ]
+    found = []
+    for band in np.unique(bands):
+        rows = bands == band
+        found.append(
+            Band(
+                from_m=round(distance_m[rows].min()),
+                to_m=round(distance_m[rows].max()),
+                items=rows.sum(),
+                coverage=hits[rows].mean(),
+                width=None if widths is None else np.median(widths[rows]),
+            )
+        )
+    return found

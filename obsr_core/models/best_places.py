@@ -1,185 +1,165 @@
-"""Our strongest model of regions: trees on the embedding and on what the training labels nearby suggest."""
+"""Our strongest model of places: trees on the embedding and on what the training labels nearby suggest."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from obsr_core.grid.cells import cells_to_latlon, cells_to_xyz_m, distinct, find
-from obsr_core.grid.hashing import mix
+from obsr_core.grid.cells import cells_to_latlon, find
+from obsr_core.items.places import Places
 from obsr_core.jobs import progress
 from obsr_core.models import trees
-from obsr_core.models.base import NEARBY_LABELS, POSITION, Fitted, Lesson, Prediction
-from obsr_core.splits import blocks
+from obsr_core.models.base import TrainingData
+from obsr_core.models.places import NEARBY_LABELS, POSITION, FittedOnPlaces
+from obsr_core.models.surroundings import NearbyClasses, NearbyNumbers, Surroundings, out_of_fold, surroundings_of
 
-Transform = Callable[[np.ndarray], np.ndarray]
-
-_FOLDS = 20
-_NEAREST = 40
 _MOST_DIMENSIONS = 100
-# Ranges, in typical distances to the fourth nearest cell, and shares of noise.
-_KRIGING = ((2, 0.3), (6, 0.1), (20, 0.1))
+_MOST_ROWS_A_TREE = 20_000
 
 
-class _Surroundings:
-    """Features of a cell from the labels of other cells around it. It is given their roots, then themselves."""
-
-    def __init__(self, cells: np.ndarray, labels: np.ndarray, spacing_m: float) -> None:
-        self._xyz, self._labels, self._spacing_m = cells_to_xyz_m(cells) / spacing_m, labels, spacing_m
-        self._tree = KDTree(self._xyz)
-
-    def __call__(self, cells: np.ndarray) -> np.ndarray:
-        return np.vstack(
-            [
-                self._features(cells_to_xyz_m(part) / self._spacing_m)
-                for part in np.array_split(cells, -(-len(cells) // 2000))
-            ]
-        )
-
-    def _features(self, xyz: np.ndarray) -> np.ndarray:
-        distance, nearest = self._tree.query(xyz, np.arange(1, min(_NEAREST, len(self._labels)) + 1))
-        labels, offsets = self._labels[nearest, 0], self._xyz[nearest] - xyz[:, None]
-        squares = distance**2
-        between = np.sqrt(np.maximum(squares[:, :, None] + squares[:, None] - 2 * offsets @ offsets.mT, 0))
-        krigings = [_kriging_weights(between, distance, reach, noise) for reach, noise in _KRIGING]
-        columns = [(weights * labels).sum(axis=1) for weights in krigings]
-        for count in (1, 3, 6, 12, _NEAREST):
-            columns.append(np.average(labels[:, :count], axis=1, weights=1 / (distance[:, :count] + 0.1)))
-            columns.append(distance[:, :count].mean(axis=1))
-        for count in (6, 18):
-            columns += [*np.quantile(labels[:, :count], [0, 0.5, 1], axis=1), labels[:, :count].std(axis=1)]
-        columns += [(weights * self._labels[nearest, 1]).sum(axis=1) for weights in krigings]
-        return np.column_stack(columns)
+def _features(places: Places, nearby: np.ndarray, dimensions: np.ndarray | None) -> np.ndarray:
+    columns = [nearby, *cells_to_latlon(places.keys), places.vectors()[:, dimensions]]
+    return np.column_stack(columns).astype(np.float32)
 
 
-def _kriging_weights(between: np.ndarray, distance: np.ndarray, reach: float, noise: float) -> np.ndarray:
-    """Ordinary kriging with an exponential covariance."""
-    covariance = np.exp(-between / reach) + noise * np.eye(between.shape[1])
-    solved = np.linalg.solve(covariance, np.stack([np.exp(-distance / reach), np.ones_like(distance)], axis=2))
-    weights, to_mean = solved[..., 0], solved[..., 1] / solved[..., 1].sum(axis=1, keepdims=True)
-    return weights + (1 - weights.sum(axis=1, keepdims=True)) * to_mean
+@dataclass(frozen=True, kw_only=True)
+class _OnSurroundings(FittedOnPlaces):
+    around: Surroundings
+    # The known places' inputs, each made without its own label.
+    known_inputs: np.ndarray
+
+    def _new_inputs(self, places: Places) -> np.ndarray:
+        return _features(places, self.around.features(places.keys), self.dimensions)
+
+    def inputs(self, places: Places) -> np.ndarray:
+        """On a map, a place with a label of its own is predicted as in training: without it."""
+        order = np.argsort(self.around.keys)
+        rows = find(self.around.keys[order], places.keys)
+        inputs = self.known_inputs[order[rows]]
+        is_new = rows < 0
+        if is_new.any():
+            inputs[is_new] = self._new_inputs(places.take(is_new))
+        return inputs
+
+    def predict(self, items: Places) -> np.ndarray:
+        """Under a split of rows, a test cell may look up the label that it has in training."""
+        return self.output(self._new_inputs(items))
 
 
-class _Votes(_Surroundings):
-    """Each class's share among the cells around. Its labels have a column for each class."""
-
-    def _features(self, xyz: np.ndarray) -> np.ndarray:
-        distance, nearest = self._tree.query(xyz, np.arange(1, min(_NEAREST, len(self._labels)) + 1))
-        columns = []
-        for count in (3, 10, _NEAREST):
-            weights = 1 / (distance[:, :count] + 0.1)
-            shares = np.einsum("ij,ijk->ik", weights, self._labels[nearest[:, :count]]) / weights.sum(axis=1)[:, None]
-            columns += [shares, distance[:, :count].mean(axis=1)]
-        return np.column_stack(columns)
-
-
-def _nearby_labels(
-    lesson: Lesson, labels: np.ndarray, around: type[_Surroundings] = _Surroundings
-) -> tuple[np.ndarray, _Surroundings]:
-    """For known cells out of fold, held out the way the split holds out test cells; and what gives them for others."""
-    cells, levels = lesson.known.cells, lesson.block_levels
-    xyz = cells_to_xyz_m(distinct(cells))
-    spacing_m = float(np.median(KDTree(xyz).query(xyz, [min(5, len(xyz))])[0])) or 1
-    groups = blocks.blocks_of(cells, lesson.grain, levels) if levels else np.arange(len(cells))
-    names, codes = np.unique(groups, return_inverse=True)
-    folds = np.argsort(mix(names, lesson.seed))[codes] % _FOLDS
-    for_others = around(cells, labels, spacing_m)
-    for_known = np.empty((len(cells), for_others(cells[:1]).shape[1]))
-    for fold in np.unique(folds):
-        held = folds == fold
-        hidden = held | blocks.next_to(distinct(groups[held]), cells, lesson.grain, levels) if levels else held
-        visible = next(mask for mask in (~hidden, ~held, held) if mask.any())
-        for_known[held] = around(cells[visible], labels[visible], spacing_m)(cells[held])
-    return for_known, for_others
+def _leading(nearby: np.ndarray) -> tuple[str, ...]:
+    return (NEARBY_LABELS,) * nearby.shape[1] + (POSITION,) * 2
 
 
 def _most_relevant(relevance: np.ndarray) -> np.ndarray:
-    """The dimensions that best follow what the labels nearby leave unexplained."""
+    """Return the dimensions that best follow what the labels nearby leave unexplained."""
     return np.argsort(-relevance, kind="stable")[:_MOST_DIMENSIONS]
 
 
-def _features(lesson: Lesson, cells: np.ndarray, nearby: np.ndarray, dimensions: np.ndarray) -> np.ndarray:
-    return np.column_stack([nearby, *cells_to_latlon(cells), lesson.vectors(cells)[:, dimensions]]).astype(np.float32)
+def _sampling(rows: int) -> dict[str, Any]:
+    return {"bootstrap": True, "max_samples": _MOST_ROWS_A_TREE} if rows > _MOST_ROWS_A_TREE else {}
 
 
-def _prediction(
-    lesson: Lesson, known: np.ndarray, nearby: Transform, dimensions: np.ndarray, output: Transform
-) -> Prediction:
-    order = np.argsort(lesson.known.cells)
-
-    def inputs(cells: np.ndarray) -> np.ndarray:
-        """On a map, a cell with a label of its own is predicted as in training: without it."""
-        rows = find(lesson.known.cells[order], cells)
-        features, new = known[order[rows]], cells[rows < 0]
-        if len(new):
-            features[rows < 0] = _features(lesson, new, nearby(new), dimensions)
-        return features
-
-    leading = (NEARBY_LABELS,) * (known.shape[1] - len(dimensions) - 2) + (POSITION,) * 2
-    test = _features(lesson, lesson.test.cells, nearby(lesson.test.cells), dimensions)
-    return Prediction(output(test), fitted=Fitted(inputs, output, leading, dimensions))
-
-
-def _linear(features: np.ndarray, labels: np.ndarray, nearby_columns: int) -> Transform:
+class _RidgeOnRoots:
     """A ridge on the labels' roots, with less penalty on the labels nearby."""
-    scaler, lowest = StandardScaler().fit(features), labels.min()
-    emphasis = np.where(np.arange(features.shape[1]) < nearby_columns, 3, 1)
-    roots = np.sqrt(labels - lowest)
-    ridge = RidgeCV(10.0 ** np.arange(0, 5, 0.5)).fit(scaler.transform(features.astype(float)) * emphasis, roots)
 
-    def squares(rows: np.ndarray) -> np.ndarray:
-        return ridge.predict(scaler.transform(rows.astype(float)) * emphasis).clip(0, roots.max()) ** 2
+    def __init__(self, inputs: np.ndarray, labels: np.ndarray, nearby_columns: int) -> None:
+        self._scaler = StandardScaler().fit(inputs)
+        self._emphasis = np.where(np.arange(inputs.shape[1]) < nearby_columns, 3, 1)
+        self._lowest = labels.min()
+        roots = np.sqrt(labels - self._lowest)
+        self._highest_root = roots.max()
+        self._ridge = RidgeCV(10.0 ** np.arange(0, 5, 0.5)).fit(self._scaled(inputs), roots)
+        # The square of a mean root falls short of the mean.
+        self._factor = (labels.mean() - self._lowest) / (self._squares(inputs).mean() or 1)
 
-    # The square of a mean root falls short of the mean.
-    factor = (labels.mean() - lowest) / (squares(features).mean() or 1)
-    return lambda rows: lowest + squares(rows) * factor
+    def _scaled(self, inputs: np.ndarray) -> np.ndarray:
+        return self._scaler.transform(inputs.astype(float)) * self._emphasis
+
+    def _squares(self, inputs: np.ndarray) -> np.ndarray:
+        return self._ridge.predict(self._scaled(inputs)).clip(0, self._highest_root) ** 2
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return self._lowest + self._squares(inputs) * self._factor
 
 
-def best(lesson: Lesson) -> Prediction:
-    labels, count = lesson.known.labels, len(lesson.known)
+@dataclass(frozen=True, kw_only=True)
+class BestOfNumbers(_OnSurroundings):
+    forest: ExtraTreesRegressor
+    booster: Any
+    ridge: _RidgeOnRoots
+
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return (self.forest.predict(inputs) + trees.predict(self.booster, inputs) + self.ridge.predict(inputs)) / 3
+
+
+def _booster(inputs: np.ndarray, data: TrainingData[Places]) -> Any:
+    labels = data.known.labels
+    shape: dict[str, Any] = {"num_leaves": 15, "min_data_in_leaf": 10, "feature_fraction": 0.3}
+    if data.counts and labels.any():
+        return trees.grow(inputs, labels, data.seed, 400, objective="poisson", learning_rate=0.03, **shape)
+    return trees.grow(inputs, labels, data.seed, 250, objective="l2", learning_rate=0.02, **shape)
+
+
+def best(data: TrainingData[Places]) -> BestOfNumbers:
+    known = data.known
     # Counts and prices are skewed, and their roots are easier to interpolate.
-    tamed = np.sqrt(labels - labels.min())
-    nearby, around = _nearby_labels(lesson, np.column_stack([tamed, labels]))
+    roots = np.sqrt(known.labels - known.labels.min())
+    around = surroundings_of(NearbyNumbers, known, np.column_stack([roots, known.labels]))
+    nearby = out_of_fold(around, data)
     progress.advance(1, 3)
-    residuals = tamed - nearby[:, 1]
+    residuals = roots - nearby[:, 1]
     residuals = (residuals - residuals.mean()).astype(np.float32)
-    dimensions = _most_relevant(np.abs(residuals @ lesson.vectors(lesson.known.cells)))
-    known = _features(lesson, lesson.known.cells, nearby, dimensions)
-    forest = ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.3, random_state=lesson.seed)
-    forest.set_params(bootstrap=count > 20_000, max_samples=20_000 if count > 20_000 else None)
-    counts = lesson.intensity and labels.any()
-    settings = {
-        "objective": "poisson" if counts else "l2",
-        "num_leaves": 15,
-        "min_data_in_leaf": 10,
-        "feature_fraction": 0.3,
-    }
-    booster = trees.grow(
-        known, labels, lesson.seed, 400 if counts else 250, learning_rate=0.03 if counts else 0.02, **settings
+    dimensions = _most_relevant(np.abs(residuals @ known.vectors()))
+    inputs = _features(known, nearby, dimensions)
+    forest = ExtraTreesRegressor(
+        200, min_samples_leaf=3, max_features=0.3, random_state=data.seed, **_sampling(len(known))
     )
-    forest.fit(known, labels)
-    linear = _linear(known, labels, nearby.shape[1])
-    return _prediction(
-        lesson,
-        known,
-        around,
-        dimensions,
-        lambda rows: (forest.predict(rows) + trees.predict(booster, rows) + linear(rows)) / 3,
+    return BestOfNumbers(
+        around=around,
+        known_inputs=inputs,
+        leading=_leading(nearby),
+        dimensions=dimensions,
+        booster=_booster(inputs, data),
+        forest=forest.fit(inputs, known.labels),
+        ridge=_RidgeOnRoots(inputs, known.labels, nearby.shape[1]),
     )
 
 
-def best_class(lesson: Lesson) -> Prediction:
-    count, (votes, votes_around) = len(lesson.known), _nearby_labels(lesson, lesson.known_columns, _Votes)
-    unexplained = lesson.known_columns - votes[:, : lesson.classes]
-    dimensions = _most_relevant(((unexplained.T @ lesson.vectors(lesson.known.cells)) ** 2).sum(axis=0))
-    known = _features(lesson, lesson.known.cells, votes, dimensions)
+@dataclass(frozen=True, kw_only=True)
+class BestOfClasses(_OnSurroundings):
+    forest: ExtraTreesClassifier
+    class_count: int
+
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return self.forest.predict_proba(inputs) @ np.eye(self.class_count)[self.forest.classes_]
+
+
+def best_class(data: TrainingData[Places]) -> BestOfClasses:
+    known = data.known
+    around = surroundings_of(NearbyClasses, known, known.label_columns())
+    votes = out_of_fold(around, data)
+    unexplained = around.labels - votes[:, : len(known.classes)]
+    dimensions = _most_relevant(((unexplained.T @ known.vectors()) ** 2).sum(axis=0))
+    inputs = _features(known, votes, dimensions)
     # Macro-F1 counts a rare class as much as a common one, so the forest does too.
     forest = ExtraTreesClassifier(
-        200, min_samples_leaf=2, max_features=0.3, class_weight="balanced", random_state=lesson.seed
+        200,
+        min_samples_leaf=2,
+        max_features=0.3,
+        class_weight="balanced",
+        random_state=data.seed,
+        **_sampling(len(known)),
     )
-    forest.set_params(bootstrap=count > 20_000, max_samples=20_000 if count > 20_000 else None)
-    spread = np.eye(lesson.classes)[forest.fit(known, lesson.known.labels.astype(int)).classes_]
-    return _prediction(lesson, known, votes_around, dimensions, lambda rows: forest.predict_proba(rows) @ spread)
+    return BestOfClasses(
+        around=around,
+        known_inputs=inputs,
+        leading=_leading(votes),
+        dimensions=dimensions,
+        forest=forest.fit(inputs, known.labels.astype(int)),
+        class_count=len(known.classes),
+    )

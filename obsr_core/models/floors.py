@@ -1,57 +1,64 @@
-"""What can be scored with no embedding and next to no learning."""
+"""What can be predicted for places with no embedding, and next to no learning."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from obsr_core.grid.cells import cells_to_xyz_m
-from obsr_core.grid.directions import DIRECTIONS
-from obsr_core.models.base import NEARBY_LABELS, Fitted, Lesson, Prediction
-from obsr_core.models.continuing import continue_trips
-from obsr_core.models.walks import UNIT, Walks
+from obsr_core.items.places import Places
+from obsr_core.models.base import TrainingData
+from obsr_core.models.places import NEARBY_LABELS, FittedOnPlaces, from_label_columns
 
 _NEAREST = 10
 
 
-def mean(lesson: Lesson) -> Prediction:
-    return _constant(lesson.known.labels.mean()).prediction(lesson)
+@dataclass(frozen=True, kw_only=True)
+class Constant(FittedOnPlaces):
+    value: np.ndarray
+
+    def inputs(self, places: Places) -> np.ndarray:
+        return np.empty((len(places), 0))
+
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return np.full((len(inputs), *self.value.shape), self.value)
 
 
-def majority(lesson: Lesson) -> Prediction:
-    return _constant(lesson.known_columns.mean(axis=0)).prediction(lesson)
+def mean(data: TrainingData[Places]) -> Constant:
+    """Return a model of the mean label, or of each class's share."""
+    known = data.known
+    return Constant(value=known.label_columns().mean(axis=0) if known.classes else np.array(known.labels.mean()))
 
 
-def _constant(value: np.ndarray) -> Fitted:
-    return Fitted(lambda cells: np.empty((len(cells), 0)), lambda rows: np.full((len(rows), *value.shape), value))
+@dataclass(frozen=True, kw_only=True)
+class NearestLabels(FittedOnPlaces):
+    keys: np.ndarray
+    label_columns: np.ndarray
+    of_classes: bool
 
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(cells_to_xyz_m(self.keys))
 
-def neighbours(lesson: Lesson) -> Prediction:
-    columns, tree = lesson.known_columns, KDTree(cells_to_xyz_m(lesson.known.cells))
-
-    def means(cells: np.ndarray) -> np.ndarray:
-        metres, nearest = tree.query(cells_to_xyz_m(cells), np.arange(1, min(_NEAREST, len(columns)) + 1))
+    def inputs(self, places: Places) -> np.ndarray:
+        ranks = np.arange(1, min(_NEAREST, len(self.keys)) + 1)
+        distance_m, nearest = self._tree.query(cells_to_xyz_m(places.keys), ranks)
         # Under a row split a test cell can be a training cell, which then all but decides.
-        weights = 1 / np.maximum(metres, 1)
-        return np.column_stack([np.average(column[nearest], axis=1, weights=weights) for column in columns.T])
+        weights = 1 / np.maximum(distance_m, 1)
+        means = [np.average(column[nearest], axis=1, weights=weights) for column in self.label_columns.T]
+        return np.column_stack(means)
 
-    return Fitted(means, lesson.from_columns, (NEARBY_LABELS,) * columns.shape[1]).prediction(lesson)
-
-
-def speed(lesson: Lesson) -> Prediction:
-    seconds = float(np.median(lesson.known.labels / lesson.known.paths.lengths))
-    return Prediction(lesson.test.paths.lengths * seconds, chosen={"seconds_a_cell": seconds})
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return from_label_columns(inputs, self.of_classes)
 
 
-def random(lesson: Lesson) -> Prediction:
-    generator = np.random.default_rng(lesson.seed)
-    return Prediction(continue_trips(lesson.questions, lambda walks: np.ones((len(walks), DIRECTIONS)), generator))
-
-
-def straight(lesson: Lesson) -> Prediction:
-    def chances(walks: Walks) -> np.ndarray:
-        # The last move breaks ties.
-        heading = walks.heading(3) + 0.01 * walks.heading(1)
-        return np.eye(DIRECTIONS)[(heading[:, None] * UNIT[:DIRECTIONS].conj()).real.argmax(axis=1)]
-
-    return Prediction(continue_trips(replace(lesson.questions, futures=1), chances))
+def neighbours(data: TrainingData[Places]) -> NearestLabels:
+    """Return a model of the inverse-distance mean of the nearest labels."""
+    columns = data.known.label_columns()
+    return NearestLabels(
+        keys=data.known.keys,
+        label_columns=columns,
+        of_classes=bool(data.known.classes),
+        leading=(NEARBY_LABELS,) * columns.shape[1],
+    )

@@ -1,6 +1,7 @@
 """Networks that classify each move's direction: the paper's LSTM with causal self-attention, and a Transformer."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from obsr_core import training
 from obsr_core.grid.cells import distance_m
 from obsr_core.grid.directions import DIRECTIONS, NO_MOVE, Compass
 from obsr_core.grid.ragged import Ragged
+from obsr_core.items.base import Vectors
+from obsr_core.items.trips import CutTrips
 from obsr_core.models.attention import WIDTH, Memory, PathTransformer
-from obsr_core.models.base import Lesson, Prediction, Questions
-from obsr_core.models.continuing import continue_trips
-from obsr_core.models.sequences import HIDDEN, CellVectors, by_length, places, within_memory
+from obsr_core.models.base import TrainingData
+from obsr_core.models.continuing import MoveModel, Queries, continue_trips
+from obsr_core.models.sequences import HIDDEN, CellVectors, by_length, padded_indices, within_memory
 from obsr_core.models.walks import Walks
 from obsr_core.scoring.forecasts import Forecast
 
@@ -42,7 +45,8 @@ class MoveNetwork(nn.Module):
         states, (hidden, cell) = self.lstm(vectors, carried)
         queries, keys, values = self.project(states).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
         if memory:
-            keys, values = torch.cat([memory[2], keys], dim=2), torch.cat([memory[3], values], dim=2)
+            keys = torch.cat([memory[2], keys], dim=2)
+            values = torch.cat([memory[3], values], dim=2)
         attended = functional.scaled_dot_product_attention(queries, keys, values, is_causal=not memory)
         logits = self.classify(states + self.merge(attended.transpose(1, 2).flatten(2)))
         return logits, [hidden.transpose(0, 1), cell.transpose(0, 1), keys, values]
@@ -62,97 +66,115 @@ class MoveTransformer(nn.Module):
 
 
 def miss_costs(cells: np.ndarray, compass: Compass) -> np.ndarray:
-    """For each cell, true move and predicted move: log1p of the kilometres between the cells that they reach."""
+    """Return, by cell, true move and predicted move, log1p of the kilometres between the cells that they reach."""
     around = compass.neighbours(cells)
     return np.nan_to_num(np.log1p(distance_m(around[:, :, None], around[:, None, :]) / 1000)).astype(np.float32)
 
 
 def hybrid_loss(logits: torch.Tensor, moves: torch.Tensor, costs: torch.Tensor) -> torch.Tensor:
     """Summed over steps. The geo term is an expectation under the predicted probabilities, so it has a gradient."""
-    log_chances = logits.log_softmax(dim=1)
-    entropy = functional.nll_loss(log_chances, moves, reduction="sum")
-    return (1 - GEO_WEIGHT) * entropy + GEO_WEIGHT * (log_chances.exp() * costs).sum()
+    log_probabilities = logits.log_softmax(dim=1)
+    entropy = functional.nll_loss(log_probabilities, moves, reduction="sum")
+    return (1 - GEO_WEIGHT) * entropy + GEO_WEIGHT * (log_probabilities.exp() * costs).sum()
 
 
 def _windows(paths: Ragged) -> Ragged:
-    """Flat indices of the cells that a move follows, in rows of up to WINDOW."""
+    """Return flat indices of the cells that a move follows, in rows of up to WINDOW."""
     departures = paths.with_values(np.arange(len(paths.values))).between(0, paths.lengths - 1)
     return Ragged(
         departures.values, np.append(np.flatnonzero(departures.positions % WINDOW == 0), len(departures.values))
     )
 
 
-def lstm(lesson: Lesson) -> Prediction:
-    vectors = CellVectors(lesson)
-    with training.initialising(lesson.seed):
+@dataclass(frozen=True, kw_only=True)
+class FittedMoves(MoveModel):
+    network: Network
+
+    def predict(self, items: CutTrips) -> Forecast:
+        with torch.no_grad(), training.one_thread():
+            return decode(self.network, items.embedding, self.queries(items))
+
+
+def lstm(data: TrainingData[CutTrips]) -> FittedMoves:
+    vectors = CellVectors(data.known)
+    with training.initialising(data.seed):
         network = MoveNetwork(vectors.width)
-    return _learn(lesson, vectors, network, hybrid_loss)
+    return _fit(data, vectors, network, hybrid_loss)
 
 
-def transformer(lesson: Lesson) -> Prediction:
-    vectors = CellVectors(lesson)
-    with training.initialising(lesson.seed) as generator:
+def transformer(data: TrainingData[CutTrips]) -> FittedMoves:
+    vectors = CellVectors(data.known)
+    with training.initialising(data.seed) as generator:
         network = MoveTransformer(vectors.width, generator)
 
     def entropy(logits: torch.Tensor, moves: torch.Tensor, _: torch.Tensor) -> torch.Tensor:
         return functional.cross_entropy(logits, moves, reduction="sum")
 
-    return _learn(lesson, vectors, network, entropy, rate=0.002, annealed=True)
+    return _fit(data, vectors, network, entropy, rate=0.002, annealed=True)
 
 
-def _learn(
-    lesson: Lesson, vectors: CellVectors, network: nn.Module, summed_loss: Callable[..., torch.Tensor], **settings: Any
-) -> Prediction:
-    indices, arrivals = vectors.indexed(lesson.known.paths).values, lesson.compass.arrivals(lesson.known.paths)
-    moves, costs = np.roll(arrivals, -1), miss_costs(vectors.cells, lesson.compass)
-    windows = _windows(lesson.known.paths)
-    lengths, is_train = windows.lengths, windows.first < len(lesson.train.paths.values)
+def _fit(
+    data: TrainingData[CutTrips],
+    vectors: CellVectors,
+    network: nn.Module,
+    summed_loss: Callable[..., torch.Tensor],
+    **settings: Any,
+) -> FittedMoves:
+    compass = data.train.compass
+    cell_indices = vectors.indexed(data.known.paths).values
+    arrivals = compass.arrivals(data.known.paths)
+    next_moves = np.roll(arrivals, -1)
+    costs = miss_costs(vectors.cells, compass)
+    windows = _windows(data.known.paths)
+    lengths = windows.lengths
+    is_train = windows.first < len(data.train.paths.values)
+    random = np.random.default_rng(data.seed)
 
     def loss(batch: np.ndarray) -> Iterator[torch.Tensor]:
         for rows in within_memory(batch, lengths):
-            slots, sizes = places(windows, rows)
+            slots, sizes = padded_indices(windows, rows)
             flat = windows.values[slots]
-            real = (np.arange(flat.shape[1]) < sizes[:, None]) & (moves[flat] != NO_MOVE)
-            logits = network(vectors(indices[flat]), training.tensor(arrivals[flat]))[0]
-            logits = logits.flatten(0, 1)[training.tensor(np.flatnonzero(real))]
-            made = moves[flat[real]].astype(np.int64)
-            yield (
-                summed_loss(logits, training.tensor(made), training.tensor(costs[indices[flat[real]], made]))
-                / lengths[batch].sum()
-            )
+            is_real = (np.arange(flat.shape[1]) < sizes[:, None]) & (next_moves[flat] != NO_MOVE)
+            logits = network(vectors(cell_indices[flat]), training.tensor(arrivals[flat]))[0]
+            logits = logits.flatten(0, 1)[training.tensor(np.flatnonzero(is_real))]
+            made = next_moves[flat[is_real]].astype(np.int64)
+            cost_of_each_move = training.tensor(costs[cell_indices[flat[is_real]], made])
+            yield summed_loss(logits, training.tensor(made), cost_of_each_move) / lengths[batch].sum()
 
-    random = np.random.default_rng(lesson.seed)
-    train, validation = np.flatnonzero(is_train), by_length(np.flatnonzero(~is_train), lengths)
-    curve = training.fit(
-        network, loss, lambda: training.length_buckets(train, lengths, random), lesson.epochs, validation, **settings
-    )
-    with torch.no_grad(), training.one_thread():
-        return Prediction(decode(network, lesson.vectors, lesson.questions), curve)
+    def shuffled_batches() -> list[np.ndarray]:
+        return training.length_buckets(np.flatnonzero(is_train), lengths, random)
+
+    validation = by_length(np.flatnonzero(~is_train), lengths)
+    losses = training.fit(network, loss, shuffled_batches, data.options["epochs"] or 0, validation, **settings)
+    return FittedMoves(network=network, compass=compass, futures=data.options["futures"], losses=losses)
 
 
-def decode(network: Network, vectors: Callable[[np.ndarray], np.ndarray], asked: Questions) -> Forecast:
-    """Histories of one length go together, so nothing is padded and all of them take equally many steps."""
-    lengths, batches = asked.histories.lengths, list[np.ndarray]()
+def decode(network: Network, embedding: Vectors, queries: Queries) -> Forecast:
+    """Return the network's forecast. Histories of one length go together, so that nothing is padded."""
+    lengths = queries.histories.lengths
+    cells_in_memory = np.minimum(lengths, WINDOW) * queries.futures
+    batches: list[np.ndarray] = []
     for length in np.unique(lengths):
-        batches += within_memory(np.flatnonzero(lengths == length), np.minimum(lengths, WINDOW) * asked.futures)
-    parts = [_decode_batch(network, vectors, asked.take(rows)) for rows in batches]
+        batches += within_memory(np.flatnonzero(lengths == length), cells_in_memory)
+    parts = [_decode_batch(network, embedding, queries.take(rows)) for rows in batches]
     return Forecast.concatenate(parts).take(np.argsort(np.concatenate(batches)))
 
 
-def _decode_batch(network: Network, vectors: Callable[[np.ndarray], np.ndarray], asked: Questions) -> Forecast:
+def _decode_batch(network: Network, embedding: Vectors, queries: Queries) -> Forecast:
     memory: Memory = []
 
-    def chances(walks: Walks) -> np.ndarray:
+    def probabilities(walks: Walks) -> np.ndarray:
         if memory:
-            cells, arrivals = walks.cell[:, None], walks.move()[:, None]
+            cells = walks.cell[:, None]
+            arrivals = walks.move()[:, None]
         else:
-            whole = asked.histories.values, asked.compass.arrivals(asked.histories)
-            cells, arrivals = (each.reshape(len(walks), -1)[:, -WINDOW:] for each in whole)
-        inputs = training.tensor(vectors(cells.ravel()).reshape(*cells.shape, -1))
-        logits, memory[:] = network(inputs, training.tensor(arrivals), memory)
+            cells = queries.histories.values.reshape(len(walks), -1)[:, -WINDOW:]
+            arrivals = queries.compass.arrivals(queries.histories).reshape(len(walks), -1)[:, -WINDOW:]
+        vectors = training.tensor(embedding(cells.ravel()).reshape(*cells.shape, -1))
+        logits, memory[:] = network(vectors, training.tensor(arrivals), memory)
         return logits[:, -1].softmax(dim=1).cpu().numpy()
 
     def follow(rows: np.ndarray) -> None:
         memory[:] = [part[training.tensor(rows)] for part in memory]
 
-    return continue_trips(asked, chances, follow=follow)
+    return continue_trips(queries, probabilities, follow=follow)

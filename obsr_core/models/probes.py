@@ -1,29 +1,52 @@
-"""Quick models of regions that see the embedding and nothing else."""
+"""Quick models of places that see the embedding and nothing else."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from obsr_core.models.base import Fitted, Lesson, Prediction
+from obsr_core.items.places import Places
+from obsr_core.models import trees
+from obsr_core.models.base import TrainingData
+from obsr_core.models.places import FittedOnPlaces, from_label_columns, tuning_blocks
 from obsr_core.models.ridge import fit_ridge
 
-
-def ridge(lesson: Lesson) -> Prediction:
-    model = fit_ridge(lesson.vectors, lesson.known.cells, lesson.known_columns, lesson.known_blocks)
-    fitted = Fitted(lesson.vectors, lambda rows: lesson.from_columns(rows @ model.weights + model.offset))
-    return Prediction(lesson.from_columns(model(lesson.test.cells)), chosen={"penalty": model.penalty}, fitted=fitted)
+# A round grows a tree for each class, so they are smaller. Without the penalty, rare classes overshoot.
+_FOR_CLASSES = {"objective": "multiclass", "num_leaves": 15, "lambda_l2": 1.0, "learning_rate": 0.1}
 
 
-def boosted(lesson: Lesson) -> Prediction:
-    from obsr_core.models import trees
+@dataclass(frozen=True, kw_only=True)
+class Linear(FittedOnPlaces):
+    weights: np.ndarray
+    offset: np.ndarray
+    of_classes: bool
 
-    leaf = int(np.clip(len(lesson.train) // 20, 2, 10))
-    features = lesson.vectors(lesson.known.cells)
-    settings: dict[str, Any] = {"min_data_in_leaf": leaf, **trees.for_a_probe(features.shape[1])}
-    if lesson.classes:
-        # A round grows a tree for each class, so they are smaller. Without the penalty, rare classes overshoot.
-        settings |= {"objective": "multiclass", "num_class": lesson.classes, "num_leaves": 15, "lambda_l2": 1.0}
-        settings |= {"learning_rate": 0.1}
-    booster = trees.grow_until_worse(features, lesson.known.labels, len(lesson.train), lesson.seed, **settings)
-    fitted = Fitted(lesson.vectors, lambda rows: trees.predict(booster, rows))
-    return fitted.prediction(lesson, chosen={"trees": booster.best_iteration})
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return from_label_columns(inputs @ self.weights + self.offset, self.of_classes)
+
+
+def ridge(data: TrainingData[Places]) -> Linear:
+    known = data.known
+    found = fit_ridge(known.embedding, known.keys, known.label_columns(), tuning_blocks(data))
+    return Linear(
+        weights=found.weights, offset=found.offset, of_classes=bool(known.classes), chosen={"penalty": found.penalty}
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boosted(FittedOnPlaces):
+    booster: Any
+
+    def output(self, inputs: np.ndarray) -> np.ndarray:
+        return trees.predict(self.booster, inputs)
+
+
+def boosted(data: TrainingData[Places]) -> Boosted:
+    known = data.known
+    vectors = known.vectors()
+    settings = trees.for_a_probe(vectors.shape[1])
+    settings["min_data_in_leaf"] = int(np.clip(len(data.train) // 20, 2, 10))
+    if known.classes:
+        settings |= _FOR_CLASSES | {"num_class": len(known.classes)}
+    booster = trees.grow_until_worse(vectors, known.labels, len(data.train), data.seed, **settings)
+    return Boosted(booster=booster, chosen={"trees": booster.best_iteration})

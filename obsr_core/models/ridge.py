@@ -17,14 +17,9 @@ Vectors = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Ridge:
-    vectors: Vectors
     weights: np.ndarray
     offset: np.ndarray
     penalty: float
-
-    def __call__(self, cells: np.ndarray) -> np.ndarray:
-        chunks = _chunks(np.arange(len(cells)), len(self.weights))
-        return np.vstack([self.vectors(cells[rows]) @ self.weights for rows in chunks]) + self.offset
 
 
 def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:
@@ -33,16 +28,20 @@ def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:
 
 
 def _decomposed(vectors: Vectors, cells: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The vectors' mean, their principal axes, and for each axis its sum of squares and product with the labels."""
-    count, width = len(cells), vectors(cells[:1]).shape[1]
+    """Return the vectors' mean, their principal axes, and each axis's sum of squares and product with the labels."""
+    count = len(cells)
+    width = vectors(cells[:1]).shape[1]
     if count <= width:
         values = vectors(cells).astype(float)
-        values -= (mean := values.mean(axis=0))
+        mean = values.mean(axis=0)
+        values -= mean
         squares, along = linalg.eigh(values @ values.T, driver="evd")
         real = squares > 1e-10 * squares[-1]
         axes = values.T @ (along[:, real] / np.sqrt(squares[real]))
         return mean, axes, squares[real], axes.T @ (values.T @ labels)
-    products, total, moments = np.zeros((width, width), order="F"), np.zeros(width), np.zeros((width, labels.shape[1]))
+    products = np.zeros((width, width), order="F")
+    total = np.zeros(width)
+    moments = np.zeros((width, labels.shape[1]))
     for rows in _chunks(np.arange(count), width):
         values = vectors(cells[rows]).astype(float)
         # In place, and only the lower triangle, which is all that eigh reads.
@@ -55,7 +54,7 @@ def _decomposed(vectors: Vectors, cells: np.ndarray, labels: np.ndarray) -> tupl
 
 
 def fit_ridge(vectors: Vectors, cells: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> Ridge:
-    """`labels` has a column for each output. With `groups`, a whole group is left out at a time."""
+    """Return a ridge for each column of `labels`. With `groups`, a whole group is left out at a time."""
     centre = labels.mean(axis=0)
     labels = labels - centre
     mean, axes, squares, moments = _decomposed(vectors, cells, labels)
@@ -64,28 +63,31 @@ def fit_ridge(vectors: Vectors, cells: np.ndarray, labels: np.ndarray, groups: n
         (shrinking[:, :, None] * moments).transpose(1, 0, 2).reshape(len(squares), labels.shape[1] * len(PENALTIES))
     )
     order = np.arange(len(cells)) if groups is None else np.argsort(groups, kind="stable")
-    errors, single_axes = np.zeros(len(PENALTIES)), axes.astype(np.float32)
+    errors = np.zeros(len(PENALTIES))
+    single_axes = axes.astype(np.float32)
     for rows in _chunks(order, len(mean)):
         scores = (vectors(cells[rows]) - mean.astype(np.float32)) @ single_axes
         residuals = labels[rows, None] - (scores @ coefficients).reshape(len(rows), len(PENALTIES), -1)
         errors += _held_out_errors(scores, residuals, shrinking, len(cells), None if groups is None else groups[rows])
     best = int(errors.argmin())
     weights = axes @ (shrinking[best][:, None] * moments)
-    return Ridge(vectors, weights, centre - mean @ weights, float(PENALTIES[best]))
+    return Ridge(weights, centre - mean @ weights, float(PENALTIES[best]))
 
 
 def _held_out_errors(
     scores: np.ndarray, residuals: np.ndarray, shrinking: np.ndarray, count: int, groups: np.ndarray | None
 ) -> np.ndarray:
-    """For each penalty, the squared errors that refitting without each row or group would give."""
+    """Return, for each penalty, the squared errors that refitting without each row or group would give."""
     if groups is None:
         leverage = scores.astype(float) ** 2 @ shrinking.T + 1 / count
         return ((residuals / (1 - leverage).clip(1e-9)[:, :, None]) ** 2).sum(axis=(0, 2))
-    errors, roots = np.zeros(len(shrinking)), np.sqrt(shrinking)
+    errors = np.zeros(len(shrinking))
+    roots = np.sqrt(shrinking)
     for rows in np.split(np.arange(len(groups)), np.flatnonzero(groups[1:] != groups[:-1]) + 1):
         own = scores[rows].astype(float)
         # One penalty at a time stays in the processor's cache.
-        influence = np.stack([(scaled := own * root) @ scaled.T for root in roots]) + 1 / count
+        scaled = (own * root for root in roots)
+        influence = np.stack([each @ each.T for each in scaled]) + 1 / count
         held_out = np.linalg.solve((1 + 1e-9) * np.eye(len(rows)) - influence, residuals[rows].transpose(1, 0, 2))
         errors += (held_out**2).sum(axis=(1, 2))
     return errors

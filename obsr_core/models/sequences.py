@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from obsr_core import training
-from obsr_core.grid.cells import distinct, find
+from obsr_core.grid.cells import find
 from obsr_core.grid.ragged import Ragged
-from obsr_core.models.base import Lesson
+from obsr_core.items.trips import Trips
 
 HIDDEN = 128
 # Cells, padding included, in one forward pass.
@@ -16,9 +16,11 @@ _MOST_CELLS = 16_000
 
 
 class CellVectors:
-    def __init__(self, lesson: Lesson) -> None:
-        self.cells = distinct(np.append(distinct(lesson.known.paths.values), distinct(lesson.test.paths.values)))
-        self._table = training.tensor(lesson.vectors(self.cells))
+    """The vectors of the cells that some trips pass, as one tensor."""
+
+    def __init__(self, trips: Trips) -> None:
+        self.cells = trips.footprint()
+        self._table = training.tensor(trips.embedding(self.cells))
         self.width = self._table.shape[1]
 
     def indexed(self, paths: Ragged) -> Ragged:
@@ -28,9 +30,10 @@ class CellVectors:
         return torch.embedding(self._table, training.tensor(indices))
 
 
-def places(paths: Ragged, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A table of flat indices with a line for each path, padded with its last cell, and the paths' lengths."""
-    starts, lengths = paths.offsets[rows], paths.offsets[rows + 1] - paths.offsets[rows]
+def padded_indices(paths: Ragged, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a table of flat indices with a line for each path, padded with its last cell, and the paths' lengths."""
+    starts = paths.offsets[rows]
+    lengths = paths.offsets[rows + 1] - starts
     return starts[:, None] + np.minimum(np.arange(lengths.max()), lengths[:, None] - 1), lengths
 
 
@@ -40,6 +43,6 @@ def within_memory(rows: np.ndarray, lengths: np.ndarray) -> Iterator[np.ndarray]
 
 
 def by_length(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
-    """Large batches for passes without training."""
+    """Return large batches for passes without training."""
     batches = training.in_batches(rows[np.argsort(lengths[rows], kind="stable")], 256)
     return [part for batch in batches for part in within_memory(batch, lengths)]

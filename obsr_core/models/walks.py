@@ -29,30 +29,22 @@ class Walks:
 
     @classmethod
     def along(cls, paths: Ragged, compass: Compass) -> Walks:
-        """The state at every cell of every path."""
-        arrivals, positions, trips = (
-            compass.arrivals(paths),
-            paths.positions.astype(np.int32),
-            paths.owners.astype(np.int32),
-        )
+        """Return the state at every cell of every path."""
+        arrivals = compass.arrivals(paths)
+        positions = paths.positions.astype(np.int32)
+        trips = paths.owners.astype(np.int32)
         recent = np.zeros(len(arrivals), np.uint64)
         for back in range(REMEMBERED_MOVES):
-            recent |= np.where(positions >= back, np.roll(arrivals, back), NO_MOVE).astype(np.uint64) << np.uint64(
-                3 * back
-            )
-        # Summed in whole numbers, so that a trip's offset does not depend on the trips before it.
-        halves = [
-            np.cumsum(np.rint(axis).astype(np.int8)[arrivals], dtype=np.int32) for axis in (UNIT.real * 2, UNIT.imag)
-        ]
-        x, y = (total - total[paths.offsets[:-1]][trips] for total in halves)
-        return cls(
-            paths.values,
-            recent,
-            paths.first[trips],
-            (x / 2 + 1j * y * UNIT[1].imag).astype(np.complex64),
-            positions,
-            trips,
-        )
+            move = np.where(positions >= back, np.roll(arrivals, back), NO_MOVE)
+            recent |= move.astype(np.uint64) << np.uint64(3 * back)
+
+        def since_start(of_each_move: np.ndarray) -> np.ndarray:
+            # Summed in whole numbers, so that a trip's offset does not depend on the trips before it.
+            total = np.cumsum(np.rint(of_each_move).astype(np.int8)[arrivals], dtype=np.int32)
+            return total - total[paths.offsets[:-1]][trips]
+
+        offset = since_start(UNIT.real * 2) / 2 + 1j * since_start(UNIT.imag) * UNIT[1].imag
+        return cls(paths.values, recent, paths.first[trips], offset.astype(np.complex64), positions, trips)
 
     @classmethod
     def at_ends(cls, paths: Ragged, compass: Compass) -> Walks:
@@ -80,7 +72,7 @@ class Walks:
 
 
 def taken_moves(paths: Ragged, compass: Compass) -> tuple[Walks, np.ndarray]:
-    """Every state from which a trip went on, and the move that it made."""
+    """Return every state from which a trip went on, and the move that it made."""
     states = Walks.along(paths, compass)
     following = np.roll(states.move(), -1)
     went_on = following != NO_MOVE

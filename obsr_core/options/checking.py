@@ -38,12 +38,16 @@ def checked(group: Any, values: Mapping[str, Any]) -> dict[str, Any]:
         raise ObsrError(f"Unknown option: {listing(unknown)}. The options are {listing(options, 50)}.")
     given = {}
     for name, option in options.items():
-        if values.get(name) is None:
+        if values.get(name) is None or _is_empty(values[name]):
             continue
         value = checked_value(group, name, values[name])
         if option.default is None or value != option.default:
             given[name] = value
     return given
+
+
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, dict) and not value
 
 
 def with_defaults(group: Any, values: Mapping[str, Any]) -> Any:

@@ -97,7 +97,7 @@ class FutureOptions(TypedDict, total=False):
             least=1,
             most=20,
             varies=Varies.ITEMS,
-            only_for="predicting trips' next cells with probabilities",
+            only_for="a model of next cells that has probabilities",
             phrase="{:.0f} futures".format,
             title="Futures",
         ),
@@ -117,7 +117,7 @@ class TrainingOptions(FutureOptions, total=False):
             least=1,
             most=10_000,
             varies=Varies.TRAINING,
-            only_for="models that train in epochs",
+            only_for="a model that trains in epochs",
             title="Epochs",
         ),
     ]
@@ -140,6 +140,15 @@ class VectorOptions(TypedDict, total=False):
         Any, Option("The polygons that the rows of the embedding are about.", "FILE", in_python="Or a frame.")
     ]
     on: Annotated[str | None, Option("The column of ids that joins the embedding to the shapes.", "COLUMN")]
+    missing: Annotated[
+        Any,
+        Option(
+            "A number that means no data in your embedding, or none where those in doubt are real.",
+            "VALUE",
+            repeated=True,
+            in_python="Or a list of numbers.",
+        ),
+    ]
     tags: Annotated[str | None, Option("The OpenStreetMap tags to count: hex2vec (the paper's) or wide.", "T")]
 
 
@@ -234,3 +243,4 @@ class RunOptions(ScoreOptions, EmbedOptions, TrainingOptions, total=False):
 RUN_OPTIONS = options_of(RunOptions)
 # The options that make one contest differ from another.
 VARIANTS = {name: option for name, option in RUN_OPTIONS.items() if option.varies}
+OF_ITEMS = [name for name, option in VARIANTS.items() if option.varies == Varies.ITEMS]

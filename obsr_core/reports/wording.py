@@ -58,7 +58,8 @@ def probe_sentence(contests: Iterable[Contest]) -> str:
 def folds_sentence(findings: Findings, contests: Iterable[Contest]) -> str:
     """Return a sentence that says whether the scores are of folds or of a single test side."""
     splits = list(dict.fromkeys(contest.split for contest in contests))
-    without_folds = [split for split in splits if split in SPLITS and not SPLITS[split].foldable]
+    foldable = {split.name for split in SPLITS if "folds" in split.options}
+    without_folds = [name for name in splits if name not in foldable]
     if without_folds == splits:
         return "Scores are of a single test side."
     sentence = f"Each score pools the out-of-fold predictions of {findings.recipe.folds} folds."

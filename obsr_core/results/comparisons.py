@@ -17,7 +17,7 @@ def compare(first: Run, second: Run, metric: str | None = None) -> tuple[Compari
             f"The runs {first.id} and {second.id} have different test sets, so they cannot be compared. "
             "Use the same data, task, resolution, split and split seed."
         )
-    task = first.posed
+    task = first.task_spec
     metric = metric or task.headline
     if metric not in first.metrics or metric not in second.metrics:
         shared = ", ".join(name for name in first.metrics if name in second.metrics)

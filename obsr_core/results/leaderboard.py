@@ -22,7 +22,7 @@ _OF_AN_ENTRANT = ("embedder", "embedding", "label", "param", "transform", "tags"
 
 
 def best_floor(run: Run) -> float:
-    metric = run.posed.headline
+    metric = run.task_spec.headline
     values = [value for floor in run.floors.values() if (value := floor.metrics[metric]) is not None]
     return (max if names.higher_is_better(metric) else min)(values, default=np.nan)
 
@@ -43,7 +43,7 @@ def _contest(entrants: dict[str, list[Run]]) -> pd.DataFrame:
             {
                 "entrant": entrant,
                 **{name: getattr(runs[0], name) for name in _FACTS},
-                "metric": runs[0].posed.headline,
+                "metric": runs[0].task_spec.headline,
                 "mean": scores.groupby(level=0).mean().mean(),
                 "deviation": scores.std(),
                 "runs": len(runs),
@@ -86,7 +86,7 @@ def missing(runs: Sequence[Run]) -> list[Request]:
         repeatable = len({run.embedding for run in own}) == 1
         if (*key, entrant) not in met and repeatable and home in (None, (place.dataset, place.resolution)):
             theirs = own[0].request()
-            request = place.request().but(**{name: getattr(theirs, name) for name in _OF_AN_ENTRANT})
+            request = place.request().but(**{name: theirs.given.get(name) for name in _OF_AN_ENTRANT})
             wanted[request.command()] = request
     done = {run.request().command() for run in runs if _is_current(run)}
     return [wanted[command] for command in sorted(wanted.keys() - done) if _can_run(wanted[command])]

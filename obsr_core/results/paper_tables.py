@@ -33,7 +33,7 @@ def table_groups(runs: Sequence[Run]) -> list[list[Run]]:
 
 def paper_table(runs: Sequence[Run], dataset: str, task: str) -> pd.DataFrame:
     """Return entries with metrics down, and source, resolution and embedder across, for one of `table_groups`."""
-    samples, unlike = defaultdict(list), titles.departures(runs[0]) if runs else []
+    samples, unlike = defaultdict(list), [*titles.other_target(runs[0]), *titles.departures(runs[0])] if runs else []
     for run, entrant in zip(runs, titles.entrant_titles(runs), strict=True):
         samples[run.resolution, False, entrant].append(run.metrics)
     for run in {(run.fingerprints.split, run.seed): run for run in runs}.values():

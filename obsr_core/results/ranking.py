@@ -10,7 +10,6 @@ from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.scoring.intervals import Bootstrap
 from obsr_core.scoring.metrics import Terms
-from obsr_core.splits.registry import SPLITS
 
 _POINTS = {"better": 1.0, "worse": 0.0}
 _DRAW = 0.5
@@ -18,13 +17,12 @@ _DRAW = 0.5
 
 def is_ranked(run: Run) -> bool:
     """A leaky split rewards looking labels up, and simulated data rewards the simulator's rules."""
-    leaky = run.split in SPLITS and SPLITS[run.split].leaky
-    return bool(run.parts) and not (leaky or run.simulated)
+    return bool(run.parts) and not (run.is_leaky or run.simulated)
 
 
 def _mean_terms(runs: list[Run]) -> Terms:
     """Of an entrant's replicates on one split."""
-    return Terms.mean_of([run.posed.terms(run.predictions()) for run in runs])
+    return Terms.mean_of([run.task_spec.terms(run.predictions()) for run in runs])
 
 
 def _duels(entrants: dict[str, list[Run]]) -> Iterator[tuple[str, str, float]]:
@@ -38,10 +36,10 @@ def _duels(entrants: dict[str, list[Run]]) -> Iterator[tuple[str, str, float]]:
                 yield entrant, f"Floor: {titles.floor_title(run, name)}", points if earned else min(points, _DRAW)
     if len(entrants) > 1:
         run = next(iter(entrants.values()))[0]
-        bootstrap = Bootstrap(run.posed.groups(run.predictions()))
+        bootstrap = Bootstrap(run.task_spec.groups(run.predictions()))
         terms = {entrant: _mean_terms(runs) for entrant, runs in entrants.items()}
         for first, second in combinations(sorted(terms), 2):
-            outcome = bootstrap.compare(terms[first], terms[second], run.posed.headline).outcome
+            outcome = bootstrap.compare(terms[first], terms[second], run.task_spec.headline).outcome
             yield first, second, _POINTS.get(outcome, _DRAW)
 
 

@@ -1,52 +1,58 @@
 """Stored runs in words and in rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from obsr_core.models.registry import models_for
-from obsr_core.runs.record import LATER_SETTINGS, SETTINGS, Record
+from obsr_core.options.declaring import Varies
+from obsr_core.options.runs import VARIANTS
+from obsr_core.runs.record import SETTINGS, Record
 from obsr_core.scoring import names
 from obsr_core.scoring.intervals import verdict
 
-_DEPARTURES: dict[str, Callable[[Any], str]] = {
-    "target_column": "target {}".format,
-    "folds": "{:.0f} folds".format,
-    "train_fraction": lambda share: f"{100 * share:g}% of the labels",
-    "train_on": "trained on {}".format,
-    "empty": lambda _: "empty cells as zeros",
-    "history": lambda share: f"{100 * share:g}% seen",
-    "cut": lambda _: "cut at a fix",
-    "futures": "{:.0f} futures".format,
-    "group": "by {}".format,
-}
+
+def variant_of(row: pd.Series | Record, name: str) -> Any:
+    """Return an option's value in a run or in a row of the standings, or None where it is at its default."""
+    value = row[name] if isinstance(row, pd.Series) else getattr(row, name)
+    return value if pd.notna(value) else None
 
 
-def departures(row: pd.Series | Record, settings: Sequence[str] = LATER_SETTINGS) -> list[str]:
-    """In words, how a run or a row of the standings differs from what the paper measures."""
-    values = row if isinstance(row, pd.Series) else vars(row)
-    return [_DEPARTURES[name](values[name]) for name in settings if pd.notna(values[name])]
+def departures(row: pd.Series | Record, varies: Varies | None = None) -> list[str]:
+    """Return, in words, how a run or a row of the standings differs from what the paper measures."""
+    phrases = []
+    for name, option in VARIANTS.items():
+        value = variant_of(row, name)
+        if option.phrase and varies in (None, option.varies) and value is not None:
+            phrases.append(option.phrase(value))
+    return phrases
+
+
+def other_target(row: pd.Series | Record) -> list[str]:
+    """Return a phrase where the target is not the dataset's first."""
+    return [f"target {row.target_column}"] if pd.notna(row.target_column) else []
 
 
 def shown_metrics(run: Record) -> list[str]:
-    """With one future, the best of them says nothing new."""
-    return [metric for metric in run.metrics if run.futures or not metric.startswith("min_")]
+    """Return the metrics worth showing. With one future, the best of them says nothing new."""
+    return [metric for metric in run.metrics if run.options["futures"] > 1 or not metric.startswith("min_")]
 
 
 def trips_reaching(run: Record, metric: str) -> int | None:
-    """For a score at a horizon: how many test trips have that many steps left."""
+    """Return, for a score at a horizon, how many test trips have that many steps left."""
     return (run.trips_at_horizon or {}).get(metric.partition("@")[2])
 
 
 def model_title(run: Record) -> str:
-    if not (ours := run.our_model):
+    ours = run.our_model
+    if not ours:
         return run.model_parameters or run.model
     return ours.title if run.model_version == ours.version else f"{ours.title} (version {run.model_version})"
 
 
 def floor_title(run: Record, floor: str) -> str:
-    models = models_for(run.posed)
+    models = models_for(run.task_spec)
     return models[floor].title if floor in models else floor
 
 
@@ -56,7 +62,7 @@ def embedder_title(run: Record, in_full: bool = False) -> str:
 
 
 def entrant_titles(runs: Sequence[Record]) -> list[str]:
-    """One title for each entrant. A label that stands for several sets of parameters is given with them."""
+    """Return one title for each entrant. A label that stands for several sets of parameters is given with them."""
     first = {run.entrant: run for run in reversed(runs)}
     short = [embedder_title(run) for run in first.values()]
     titles = {key: embedder_title(run, short.count(embedder_title(run)) > 1) for key, run in first.items()}
@@ -68,19 +74,20 @@ def short_title(run: Record) -> str:
 
 
 def title(run: Record) -> str:
-    """Tells a run from the others of its dataset."""
+    """Return what tells a run from the others of its dataset."""
     usual = run.our_model
     parts = [short_title(run), f"{run.split} split", f"seed {run.seed}", run.city, run.target_column]
-    parts += departures(run, [name for name in LATER_SETTINGS if name != "target_column"])
+    parts += departures(run)
     parts.append(f"split seed {run.split_seed}" if run.split_seed != run.seed else None)
-    parts.append(f"{run.epochs} epochs" if usual and run.epochs != usual.epochs else None)
-    parts.append(f"capped at {run.max_trips:,} trips" if run.capped else None)
+    epochs = run.options["epochs"]
+    parts.append(f"{epochs} epochs" if usual and epochs != usual.defaults.get("epochs") else None)
+    parts.append(f"capped at {run.counts['trained_on']:,} trips" if run.capped else None)
     parts.append("simulated data" if run.simulated else None)
     return " · ".join(filter(None, parts))
 
 
 def floor_verdicts(run: Record) -> list[tuple[str, str]]:
-    """For each floor, the outcome and a sentence."""
+    """Return, for each floor, the outcome and a sentence."""
     verdicts = []
     for name, floor in run.floors.items():
         if name != run.model:

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from obsr_core.datasets.cuts import HORIZON
 from obsr_core.grid.cells import parents, resolutions_of
 from obsr_core.grid.directions import DIRECTIONS
 from obsr_core.grid.ragged import Ragged
+from obsr_core.items.cuts import HORIZON
 from obsr_core.runs.store import Run
 from obsr_core.scoring.metrics import sequence_terms
 from obsr_core.tasks.base import Predicts
@@ -64,7 +64,7 @@ class Journeys:
     def __init__(self, run: Run) -> None:
         self._table = table = run.predictions()
         self.trips = pd.DataFrame({"id": table["id"].to_pandas()})
-        if run.posed.predicts == Predicts.DURATION:
+        if run.task_spec.predicts == Predicts.DURATION:
             self._paths = Ragged.from_arrow(table["path"])
             truth, prediction = table["truth"].to_numpy(), table["prediction"].to_numpy()
             columns = {"truth": truth, "prediction": prediction, "error": np.abs(prediction - truth)}

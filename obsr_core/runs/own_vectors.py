@@ -1,4 +1,4 @@
-"""The step that only a user's embedder takes: its vectors are computed, screened and kept, and then name the run."""
+"""The step that only a user's embedder takes: its vectors are computed, screened and stored, and then name the run."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from obsr_core.runs.parts import Part
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredVectors:
     key: str
     uncovered: int
     cells: int
@@ -27,18 +27,19 @@ class Kept:
 
 
 # What a sweep has computed already.
-Memory: TypeAlias = dict[Hashable, Kept]
+Memory: TypeAlias = dict[Hashable, StoredVectors]
 
 
-def kept(choices: Choices, memory: Memory | None = None) -> tuple[Choices, list[Kept]]:
-    """In the choices that come back, each of the user's embedders has given way to its stored vectors."""
+def with_stored_vectors(choices: Choices, memory: Memory | None = None) -> tuple[Choices, list[StoredVectors]]:
+    """Return choices in which each of the user's embedders has given way to its stored vectors, and those."""
     memory = {} if memory is None else memory
-    parts, found = [], []
+    parts = []
+    found = []
     for part in choices.parts:
         if isinstance(part.embedder, Own):
             key = part.embedder.origin, part.identity.label, vectors.inputs_key(choices, part.embedder)
             if key not in memory:
-                memory[key] = _keep(choices, part, part.embedder)
+                memory[key] = _store(choices, part, part.embedder)
             found.append(memory[key])
             stored = store.Stored(store.find_stored(memory[key].key) or {})
             part = Part(stored, part.identity.model_copy(update={"embedding": stored.key}), memory[key].note)
@@ -55,14 +56,15 @@ def screened_vectors(choices: Choices, part: Part) -> tuple[Embedding, list[str]
     return screened(embedding, part.identity.label, choices.dataset.target_columns, part.embedder)
 
 
-def _keep(choices: Choices, part: Part, embedder: Own) -> Kept:
-    dataset, name = choices.dataset, part.identity.label
+def _store(choices: Choices, part: Part, embedder: Own) -> StoredVectors:
+    dataset = choices.dataset
+    name = part.identity.label
     embedding, warnings = screened_vectors(choices, part)
     cells = vectors.own_cells(choices)
     uncovered = int((~embedding.covers(cells)).sum())
-    for ground in vectors.areas(choices):
-        if not embedding.covers(ground.cells).any():
-            raise _not_covered(name, embedder, embedding, ground.name, ground.cells)
+    for region in vectors.regions(choices):
+        if not embedding.covers(region.cells).any():
+            raise _not_covered(name, embedder, embedding, region.name, region.cells)
     if uncovered:
         warnings.append(
             f"The embedding {name} has no vector for {uncovered:,} of {len(cells):,} cells. "
@@ -70,7 +72,7 @@ def _keep(choices: Choices, part: Part, embedder: Own) -> Kept:
         )
     key = store.keep(embedding, part.identity, dataset.name, embedder.method)
     note = coverage_note(name, len(cells) - uncovered, len(cells), embedder.method)
-    return Kept(key, uncovered, len(cells), (*embedder.notes, *warnings), note)
+    return StoredVectors(key, uncovered, len(cells), (*embedder.notes, *warnings), note)
 
 
 def coverage_note(name: str, covered: int, cells: int, method: str) -> str:

@@ -14,6 +14,7 @@ from obsr_core.embedders.opening import open_embedder, open_embedding
 from obsr_core.embedders.own import NotCovered, Own
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import MapFeatures, find_features
+from obsr_core.options.runs import RunOptions
 from obsr_core.runs.request import Request
 from obsr_core.storage import limits
 
@@ -33,23 +34,28 @@ class Part:
 
 
 def choose_parts(request: Request, dataset: Dataset) -> tuple[Part, ...]:
-    if request.embedding is None and (request.shapes is not None or request.on):
+    options = request.options
+    embedding = options["embedding"]
+    if embedding is None and (options["shapes"] is not None or options["on"]):
         raise ObsrError("--shapes and --on give the polygons of a table of vectors. Name that with --embedding.")
-    files = request.embedding if isinstance(request.embedding, list | tuple) else [request.embedding]
+    files = list(embedding) if isinstance(embedding, list | tuple) else [embedding]
     files = [file for file in files if file is not None]
-    if request.embedder is not None:
-        wanted = joined_things(request.embedder)
+    if options["embedder"] is not None:
+        wanted = joined_things(options["embedder"])
+    elif files:
+        wanted = []
     else:
-        wanted = [] if files else ["count" if find_features(dataset.name) else "location"]
-    parameters = _parameters_by_embedder(request.param, [thing for thing in wanted if isinstance(thing, str)])
+        wanted = ["count" if find_features(dataset.name) else "location"]
+
+    parameters = _parameters_by_embedder(options["param"] or {}, [each for each in wanted if isinstance(each, str)])
     embedders = [
-        open_embedder(thing, parameters[thing] if isinstance(thing, str) else None, request.missing) for thing in wanted
+        open_embedder(each, parameters[each] if isinstance(each, str) else None, options["missing"]) for each in wanted
     ]
-    embedders += [open_embedding(file, request.shapes, request.on, request.missing) for file in files]
-    if request.label and sum(isinstance(embedder, Own) for embedder in embedders) > 1:
+    embedders += [open_embedding(file, options["shapes"], options["on"], options["missing"]) for file in files]
+    own_count = sum(isinstance(embedder, Own) for embedder in embedders)
+    if options["label"] and own_count > 1:
         raise ObsrError("--label names one embedding of yours, and this run joins several. Leave it out.")
-    has_own = any(isinstance(embedder, Own) for embedder in embedders)
-    return tuple(Part(embedder, _identity(embedder, request, has_own)) for embedder in embedders)
+    return tuple(Part(embedder, _identity(embedder, options, own_count > 0)) for embedder in embedders)
 
 
 def joined_things(embedder: Any) -> list[Any]:
@@ -76,30 +82,34 @@ def _parameters_by_embedder(param: dict[str, Any], names: list[str]) -> dict[str
     return parameters
 
 
-def _identity(embedder: Embedder, request: Request, beside_own: bool) -> Identity:
+def _identity(embedder: Embedder, options: RunOptions, beside_own: bool) -> Identity:
     # Joined to a user's embedding, one of ours keeps its usual transform: position has no logarithm.
-    asked = request.transform if isinstance(embedder, Own) or not beside_own else None
+    asked = options["transform"] if isinstance(embedder, Own) or not beside_own else None
     transform = asked or embedder.usual_transform
     if not isinstance(embedder, Own):
         parameters = embedder.parameters()
         return Identity(label=embedder.name, parameters=parameters, transform=transform, version=embedder.version)
     changes: dict[str, Any] = {"transform": transform}
-    if request.label and own_label(request.label) != embedder.identity.label:
-        changes |= {"label": own_label(request.label), "labelled": True}
+    label = options["label"]
+    if label and own_label(label) != embedder.identity.label:
+        changes |= {"label": own_label(label), "labelled": True}
     return embedder.identity.model_copy(update=changes)
 
 
 def own_resolution(parts: tuple[Part, ...], asked: int | None) -> int | None:
-    """Unless one is asked for, a run takes the resolution of its tables of cells: the finest, where they differ."""
+    """Return the resolution that was asked for, or else the finest of those of the user's tables of cells."""
     own = [part.embedder.resolution for part in parts if isinstance(part.embedder, Own)]
     supported = [resolution for resolution in own if resolution and resolution in limits.RESOLUTIONS]
     return max(supported, default=None) if asked is None else asked
 
 
 def features_for(parts: tuple[Part, ...], dataset: Dataset, tags: str) -> MapFeatures | None:
-    if not (asking := [part.identity.label for part in parts if part.embedder.needs != Needs.NOTHING]):
+    """Return the dataset's map features, or None where no part needs them."""
+    asking = [part.identity.label for part in parts if part.embedder.needs != Needs.NOTHING]
+    if not asking:
         return None
-    if (features := find_features(dataset.name)) is None:
+    features = find_features(dataset.name)
+    if features is None:
         raise NotCovered(
             f"The embedder {asking[0]} needs map features, and {dataset.name} has none. Attach them on the Data page "
             f"or with `obsr features {dataset.name}`, or choose the embedder location."

@@ -10,24 +10,25 @@ from obsr_core.embedders.identity import Identity
 from obsr_core.embedders.registry import BUILT_IN
 from obsr_core.models.base import Model
 from obsr_core.models.registry import models_for
+from obsr_core.options.checking import with_defaults
+from obsr_core.options.runs import VARIANTS, RunOptions
 from obsr_core.runs.request import Request
 from obsr_core.scoring.intervals import Comparison
+from obsr_core.splits.registry import find_split
 from obsr_core.tasks.base import Task
 from obsr_core.tasks.registry import TASKS
 
 Metrics = dict[str, float | None]
 
-# Format version 1 did not have these.
-LATER_SETTINGS = ("target_column", "folds", "train_fraction", "train_on", "empty", "history", "cut", "futures", "group")
 # The choices of a run, as rows of tables have them.
 SETTINGS = (
-    "dataset", "task", "embedder", "embedding", "tags", "model", "resolution", "split", "seed", "split_seed", "epochs",
-    "max_trips", "city", "block_levels", *LATER_SETTINGS,
+    "dataset", "task", "embedder", "embedding", "tags", "model", "resolution", "split", "seed", "split_seed", "city",
+    "target_column", *VARIANTS,
 )  # fmt: skip
 # Embedders are compared only where all of these agree.
 CONTEST = (
-    "dataset", "task", "resolution", "split", "block_levels", "city", "model", "epochs", "max_trips", "model_version",
-    "model_parameters", "method_version", *LATER_SETTINGS,
+    "dataset", "task", "resolution", "split", "city", "model", "model_version", "model_parameters", "method_version",
+    "target_column", *VARIANTS,
 )  # fmt: skip
 
 
@@ -45,7 +46,8 @@ class Floor(BaseModel):
 
 
 class Record(BaseModel):
-    # A later release may add keys, and they travel on in a bundle or in JSON.
+    # Each option that varies the contest is a further key. So is any that a later release adds, which travels on in a
+    # bundle or in JSON.
     model_config = ConfigDict(frozen=True, extra="allow", protected_namespaces=())
 
     id: str
@@ -59,20 +61,9 @@ class Record(BaseModel):
     split: str
     seed: int
     split_seed: int
-    epochs: int | None
-    max_trips: int | None
     city: str | None
-    block_levels: int | None
     # The flag --target, where it names another than the dataset's first.
     target_column: str | None = None
-    folds: int | None = None
-    train_fraction: float | None = None
-    train_on: str | None = None
-    empty: str | None = None
-    history: float | None = None
-    cut: str | None = None
-    futures: int | None = None
-    group: str | None = None
     parts: list[Identity] = []
     model_version: int = 1
     model_parameters: str | None = None
@@ -102,7 +93,7 @@ class Record(BaseModel):
     directions: list[str] | None = None
     # For each horizon, how many test trips have that many steps left.
     trips_at_horizon: dict[str, int] | None = None
-    losses: list[dict[str, int | float]]
+    losses: list[dict[str, int | float]] = []
     chosen: dict[str, Any] = {}
 
     seconds: dict[str, int | float]
@@ -113,10 +104,12 @@ class Record(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_parts(cls, fields: Any) -> Any:
-        """Format version 1 had one embedder a run, with its usual transform."""
+    def _completed(cls, fields: Any) -> Any:
+        """Fill in the options that a record does not mention. An early one has one embedder, and no `parts`."""
         fields = {key: value for key, value in fields.items() if key != "transform"}
-        if "parts" in fields or not isinstance(name := fields.get("embedder"), str):
+        fields = dict.fromkeys(VARIANTS) | fields
+        name = fields.get("embedder")
+        if "parts" in fields or not isinstance(name, str):
             return fields
         transform = BUILT_IN[name].usual_transform if name in BUILT_IN else "none"
         return fields | {"parts": [{"label": name, "transform": transform, "embedding": fields.get("embedding")}]}
@@ -137,21 +130,30 @@ class Record(BaseModel):
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=set() if self.submitted else {"submitted"})
 
-    def __getitem__(self, key: str) -> Any:
-        return self.as_json()[key]
+    @property
+    def options(self) -> RunOptions:
+        """The options that vary the contest, with the defaults filled in."""
+        return with_defaults(RunOptions, {name: getattr(self, name) for name in VARIANTS})
 
     @property
-    def posed(self) -> Task:
+    def task_spec(self) -> Task:
+        """The task that `task` names."""
         return TASKS[self.task]
+
+    @property
+    def is_leaky(self) -> bool:
+        """Whether its split lets test labels into training."""
+        split = find_split(self.split, self.task_spec.kind)
+        return bool(split and split.leaky)
 
     @property
     def our_model(self) -> Model | None:
         """None for a user's estimator or predictions."""
-        return None if self.submitted or self.model_parameters else models_for(self.posed).get(self.model)
+        return None if self.submitted or self.model_parameters else models_for(self.task_spec).get(self.model)
 
     @property
     def score(self) -> float | None:
-        return self.metrics[self.posed.headline]
+        return self.metrics[self.task_spec.headline]
 
     @property
     def contest(self) -> tuple[Any, ...]:
@@ -169,7 +171,7 @@ class Record(BaseModel):
         return *contest, *parts, self.tags, self.seed, self.split_seed
 
     def request(self) -> Request:
-        """What repeats the run, where its model is ours."""
+        """Return what repeats the run, where its model is ours."""
         own = [part for part in self.parts if part.embedding]
         choices = {name: getattr(self, name) for name in SETTINGS}
         choices["target"] = choices.pop("target_column")

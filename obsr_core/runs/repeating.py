@@ -11,6 +11,7 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.identity import MISSING
 from obsr_core.embedders.opening import open_embedder
 from obsr_core.errors import ObsrError
+from obsr_core.models.estimators import as_model
 from obsr_core.readers.no_data import as_words
 from obsr_core.runs import own_vectors
 from obsr_core.runs.choices import Choices, resolve
@@ -18,18 +19,22 @@ from obsr_core.runs.record import Record
 from obsr_core.runs.request import Request
 
 
-def choices_of(run: Record, sources: Sequence[Any] = (), missing: Any = None, **changes: Any) -> Choices:
+def choices_of(
+    run: Record, sources: Sequence[Any] = (), missing: Any = None, estimator: Any = None, **changes: Any
+) -> Choices:
     """Return the run's choices, if its data, map features and methods are still the ones that it was made with.
 
     `sources` are the user's files or objects again, which can cover more cells than the vectors that the run stored.
+    `estimator` is the user's model again, since a run does not store one.
     """
-    request = run.request()
-    if not _has_its_data(run):
+    request = _with_estimator(run, estimator)
+    dataset = open_target(run.dataset, run.target_column)
+    if dataset.fingerprint != run.fingerprints.data:
         # Another target can mean another task.
-        command = request.command() if run.posed.has_trips else request.but(task=None).command()
+        again = request if run.task_spec.suits(dataset) else request.but(task=None)
         raise ObsrError(
             f"{run.dataset} now holds other data or another target than the run {run.id} was made on. "
-            f"Make a new run, and use that: {command}"
+            f"Make a new run, and use that: {again.command()}"
         )
     change = _change_since(run, resolve(request))
     if change:
@@ -45,8 +50,22 @@ def choices_of(run: Record, sources: Sequence[Any] = (), missing: Any = None, **
     return resolve(request.but(**changes))
 
 
-def _has_its_data(run: Record) -> bool:
-    return open_target(run.dataset, run.target_column).fingerprint == run.fingerprints.data
+def _with_estimator(run: Record, estimator: Any) -> Request:
+    if run.submitted:
+        raise ObsrError(f"The predictions of the run {run.id} were made elsewhere, so no model can be fitted again.")
+    if run.our_model and estimator is None:
+        return run.request()
+    if run.our_model:
+        raise ObsrError(f"The run {run.id} has the model {run.model}. Leave `model` out, or make a run with yours.")
+    if estimator is None:
+        raise ObsrError(
+            f"The model of the run {run.id} is not one of ours, and a run does not store it. "
+            f"Give it again in Python: obsr.predict({run.id!r}, model={run.model_parameters})."
+        )
+    given = as_model(estimator, run.task_spec).parameters
+    if given != run.model_parameters:
+        raise ObsrError(f"The run {run.id} was made with {run.model_parameters}, not {given}. Give the same model.")
+    return run.request().but(model=estimator)
 
 
 def _change_since(run: Record, choices: Choices) -> str | None:

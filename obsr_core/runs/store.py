@@ -13,7 +13,8 @@ from obsr_core.runs.record import Record
 from obsr_core.scoring.intervals import INTERVAL_METHOD
 from obsr_core.storage import workspace
 
-RECORD, TABLE = "run.json", "predictions.parquet"
+RECORD = "run.json"
+TABLE = "predictions.parquet"
 OLD_INTERVALS = "Its intervals and verdicts were made by an earlier method. Run it again to renew them."
 
 
@@ -24,7 +25,7 @@ class Run(Record):
     table_bytes: int
 
     def with_warnings(self, warnings: Iterable[str]) -> "Run":
-        """A copy for whoever asked for the run. What is stored stays as it is."""
+        """Return a copy for whoever asked for the run. What is stored stays as it is."""
         return self.model_copy(update={"warnings": list(dict.fromkeys([*self.warnings, *warnings]))})
 
     def predictions(self) -> pa.Table:
@@ -58,7 +59,7 @@ def _read_run(folder: Path, changed_ns: int, record_bytes: int, table_bytes: int
                 f"{folder} is a run of the task {fault['input'][:40]!r}, which needs a newer OBSR Explorer."
             ) from error
         raise damaged from error
-    if run.id != folder.name or run.table_bytes != table_bytes or run.posed.headline not in run.metrics:
+    if run.id != folder.name or run.table_bytes != table_bytes or run.task_spec.headline not in run.metrics:
         raise damaged
     if run.interval_method < INTERVAL_METHOD:
         return run.model_copy(update={"notes": [*run.notes, OLD_INTERVALS]})
@@ -66,7 +67,7 @@ def _read_run(folder: Path, changed_ns: int, record_bytes: int, table_bytes: int
 
 
 def find_run(run_id: str) -> Run | None:
-    """None where it is absent or damaged, so that it is computed again."""
+    """Return None where the run is absent or damaged, so that it is computed again."""
     try:
         return read_run(root() / run_id) if workspace.is_name(run_id) else None
     except ObsrError:
@@ -74,7 +75,7 @@ def find_run(run_id: str) -> Run | None:
 
 
 def _folder_of(run_id: str) -> Path:
-    """By id, or by the start of one."""
+    """Return the folder of a run's id, or of the start of one."""
     matches = sorted(root().glob(f"{run_id}*")) if workspace.is_name(run_id) else []
     if len(matches) != 1:
         why = f"fits {listing(path.name for path in matches)}" if matches else "is not in this workspace"
@@ -87,8 +88,9 @@ def open_run(run_id: str) -> Run:
 
 
 def list_runs() -> tuple[list[Run], list[str]]:
-    """Newest first, and a message for each run that had to be skipped."""
-    runs, problems = [], []
+    """Return the runs, newest first, and a message for each run that had to be skipped."""
+    runs = []
+    problems = []
     for folder in sorted(root().glob("[!.]*/")):
         try:
             runs.append(read_run(folder))
@@ -99,21 +101,11 @@ def list_runs() -> tuple[list[Run], list[str]]:
 
 def save_run(record: Record, predictions: pa.Table) -> Run:
     with workspace.scratch() as scratch:
-        (draft := scratch / record.id).mkdir()
+        draft = scratch / record.id
+        draft.mkdir()
         pq.write_table(predictions, draft / TABLE, compression="zstd", write_page_checksum=True)
         workspace.write_record(draft / RECORD, record.as_json() | {"table_bytes": (draft / TABLE).stat().st_size})
-        run = adopt(draft)
-    return renew_intervals(run, record) if run.interval_method < record.interval_method else run
-
-
-def renew_intervals(run: Run, newer: Record) -> Run:
-    """The run keeps its id, date, scores and predictions, and gains the scores that it lacked."""
-    fields = newer.as_json()
-    renewed = "intervals", "interval_method", "floors", "counts", "notes", "undefined", "trips_at_horizon"
-    changes = {name: fields[name] for name in renewed} | {"metrics": newer.metrics | run.metrics}
-    with workspace.lock("runs"):
-        workspace.write_record(run.folder / RECORD, workspace.read_record(run.folder / RECORD) | changes)
-    return read_run(run.folder)
+        return adopt(draft)
 
 
 def adopt(draft: Path) -> Run:
@@ -128,7 +120,7 @@ def adopt(draft: Path) -> Run:
 
 
 def delete_runs(run_ids: Iterable[str]) -> list[str]:
-    """All or none. A damaged run can be deleted too. Returns the whole ids."""
+    """Delete all of the runs or none, damaged ones too, and return their whole ids."""
     with workspace.lock("runs"):
         folders = sorted(set(map(_folder_of, run_ids)))
         workspace.remove_folders(folders)

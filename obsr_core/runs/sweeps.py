@@ -1,7 +1,7 @@
 """Many runs at once: here, in several processes, or on a Dask cluster."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from os import PathLike
@@ -9,16 +9,20 @@ from typing import Any
 
 import pandas as pd
 
+from obsr_core.datasets.other_targets import open_target
 from obsr_core.embedders.opening import open_embedder
 from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError
 from obsr_core.jobs import progress
-from obsr_core.runs import own_vectors, rescoring, running, store, vectors
-from obsr_core.runs.choices import Choices, resolve
+from obsr_core.options.applying import refusal
+from obsr_core.options.declaring import flag
+from obsr_core.runs import own_vectors, running, store
+from obsr_core.runs.choices import Choices, misplaced_options, resolve
 from obsr_core.runs.parts import joined_things
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.processes import Ending, attempt, in_processes
 from obsr_core.runs.request import Request
+from obsr_core.tasks.setting_up import choose_setting
 
 MOST_RUNS = 10_000
 
@@ -47,26 +51,56 @@ def reason_of(error: BaseException) -> str:
 
 
 def grid(base: Request, **axes: Sequence[Any] | None) -> list[Request]:
-    """Every combination of the listed values of a request's fields. A parameter with a list of values is an axis."""
+    """Return a request for every combination of the listed values. A parameter with a list of values is an axis too."""
     listed = {name: values for name, values in axes.items() if values}
     if "embedder" in listed:
-        # A file is read once, however many runs use it.
-        tables = (pd.DataFrame, PathLike)
-        listed["embedder"] = [
-            open_embedder(e, None, base.missing) if isinstance(e, tables) else e for e in listed["embedder"]
-        ]
-    parameters = {key: value if isinstance(value, list) else [value] for key, value in base.param.items()}
-    if (count := math.prod(map(len, [*listed.values(), *parameters.values()]))) > MOST_RUNS:
+        listed["embedder"] = [_opened_once(each, base) for each in listed["embedder"]]
+    given = base.options["param"] or {}
+    parameters = {key: value if isinstance(value, list) else [value] for key, value in given.items()}
+    count = math.prod(map(len, [*listed.values(), *parameters.values()]))
+    if count > MOST_RUNS:
         raise ObsrError(f"That is {count:,} runs, and the limit for one sweep is {MOST_RUNS:,}.")
-    requests = [base.but(**dict(zip(listed, values, strict=True))) for values in product(*listed.values())]
-    named = [[thing for thing in joined_things(each.embedder) if isinstance(thing, str)] for each in requests]
-    if strays := [key for key in parameters if not any(key.rpartition(".")[0] in names for names in named)]:
-        raise ObsrError(f"--param {strays[0][:60]} names no embedder of this sweep. Write EMBEDDER.NAME=VALUE.")
-    varied = []
-    for request, names in zip(requests, named, strict=True):
+    requests = []
+    unused = set(parameters)
+    for choices in _combinations(listed):
+        request = base.but(**choices)
+        names = [each for each in joined_things(request.options["embedder"]) if isinstance(each, str)]
         own = {key: values for key, values in parameters.items() if key.rpartition(".")[0] in names}
-        varied += [request.but(param=dict(zip(own, values, strict=True))) for values in product(*own.values())]
-    return varied
+        unused -= own.keys()
+        requests += [request.but(param=values) for values in _combinations(own)]
+    if unused:
+        raise ObsrError(f"--param {min(unused)[:60]} names no embedder of this sweep. Write EMBEDDER.NAME=VALUE.")
+    return requests
+
+
+def _combinations(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
+def _opened_once(embedder: Any, base: Request) -> Any:
+    """A file is read once, however many runs use it."""
+    if isinstance(embedder, pd.DataFrame | PathLike):
+        return open_embedder(embedder, None, base.options["missing"])
+    return embedder
+
+
+def _where_they_apply(requests: Sequence[Request]) -> list[Request]:
+    """Return each request without the options that are for others of the sweep. One that is for none is refused."""
+    fitted = []
+    misplaced_in: list[set[str]] = []
+    for request in requests:
+        try:
+            dataset = open_target(request.dataset, request.options["target"])
+            misplaced = misplaced_options(request, choose_setting(dataset, request.given))
+        except ObsrError:
+            # It fails again when it is resolved, and is reported then.
+            fitted.append(request)
+            continue
+        misplaced_in.append(set(misplaced))
+        fitted.append(request.but(**dict.fromkeys(misplaced)))
+    if len(misplaced_in) == len(requests) > 0 and set.intersection(*misplaced_in):
+        raise ObsrError(refusal(min(set.intersection(*misplaced_in))))
+    return fitted
 
 
 @dataclass
@@ -74,7 +108,7 @@ class _Entry:
     """One run, and the requests that come to it. A model without an embedding makes one run of all embedders."""
 
     choices: Choices
-    places: list[int]
+    indices: list[int]
 
 
 def sweep(
@@ -86,13 +120,14 @@ def sweep(
     if not 1 <= jobs <= 64 or (scheduler and jobs > 1):
         raise ObsrError("--jobs is a number of processes from 1 to 64, and does not go with --scheduler.")
     outcome = Sweep()
+    requests = _where_they_apply(requests)
     entries = _resolved(requests, outcome)
     waiting: dict[int, _Entry] = {}
 
     def end(entry: _Entry, ending: str | BaseException, ids: list[str]) -> None:
-        outcome.endings |= dict.fromkeys(entry.places, ending)
+        outcome.endings |= dict.fromkeys(entry.indices, ending)
         if isinstance(ending, BaseException):
-            outcome.fail(requests[entry.places[0]], ending)
+            outcome.fail(requests[entry.indices[0]], ending)
         elif ending not in (*outcome.computed, *outcome.skipped):
             ids.append(ending)
         done = len(outcome.computed) + len(outcome.skipped) + len(outcome.failed)
@@ -101,7 +136,7 @@ def sweep(
             after_each(outcome)
 
     def plans() -> Iterator[Plan]:
-        """Made one at a time, since each holds its data."""
+        """Yield them one at a time, since each holds its data."""
         memory: own_vectors.Memory = {}
         for entry in entries:
             try:
@@ -109,7 +144,8 @@ def sweep(
             except Exception as error:  # noqa: BLE001 - a sweep goes on past any failure, a plug-in's included
                 end(entry, error, [])
                 continue
-            if stored := rescoring.find_current(plan):
+            stored = store.find_run(plan.id)
+            if stored:
                 outcome.warn(running.warnings_for(stored, plan))
                 end(entry, stored.id, outcome.skipped)
             else:
@@ -127,27 +163,28 @@ def sweep(
 def _resolved(requests: Sequence[Request], outcome: Sweep) -> list[_Entry]:
     entries: dict[str, _Entry] = {}
     unused: list[set[str]] = []
-    for place, request in enumerate(requests):
+    for index, request in enumerate(requests):
         try:
             choices = resolve(request)
         except Exception as error:  # noqa: BLE001 - as above
             outcome.fail(request, error)
-            outcome.endings[place] = error
+            outcome.endings[index] = error
             continue
         origins = [part.embedder.origin for part in choices.parts if isinstance(part.embedder, Own)]
-        estimator = choices.model.parameters and id(request.model)
+        estimator = choices.model.parameters and id(request.options["model"])
         key = repr([choices.settings(), [part.identity for part in choices.parts], origins, estimator])
-        entries.setdefault(key, _Entry(choices, [])).places.append(place)
-        unused.append({remark.partition(" ")[0] for remark in choices.remarks})
+        entries.setdefault(key, _Entry(choices, [])).indices.append(index)
+        unused.append(set(choices.unused))
     # An option that some of the runs use is as it should be.
-    if unused and (by_none := set.intersection(*unused)):
-        outcome.warn(f"{flag} was not used by any run of this sweep." for flag in sorted(by_none))
+    for name in sorted(set.intersection(*unused) if unused else ()):
+        outcome.warn([f"{flag(name)} was not used by any run of this sweep."])
     # Runs that share an embedding go together, so that a cluster can let go of it.
-    order: dict[tuple[str, ...], list[_Entry]] = {}
+    by_embedding: dict[str, list[_Entry]] = {}
     for entry in entries.values():
-        keys = tuple(vectors.vectors_key(entry.choices, part) for part in entry.choices.parts)
-        order.setdefault(keys, []).append(entry)
-    return [entry for group in order.values() for entry in group]
+        choices = entry.choices
+        key = repr([choices.dataset.name, choices.setting.resolution, [part.identity for part in choices.parts]])
+        by_embedding.setdefault(key + str(choices.seed), []).append(entry)
+    return [entry for group in by_embedding.values() for entry in group]
 
 
 def _carried_out(plans: Iterator[Plan], jobs: int, scheduler: str | None) -> Iterator[Ending]:
@@ -159,5 +196,5 @@ def _carried_out(plans: Iterator[Plan], jobs: int, scheduler: str | None) -> Ite
 
 
 def sweep_job(requests: list[dict[str, Any]]) -> dict[str, Any]:
-    """A sweep as background work."""
+    """Make a sweep as background work."""
     return sweep([Request(**fields) for fields in requests]).as_json()

@@ -17,7 +17,7 @@ from obsr_core.features.counts import TagCounts, cached_counts, count_tags
 from obsr_core.features.store import MapFeatures
 from obsr_core.grid.rings import with_margin
 from obsr_core.jobs import progress
-from obsr_core.runs.choices import Choices, Ground
+from obsr_core.runs.choices import Choices, Region
 from obsr_core.runs.parts import Part
 from obsr_core.storage import workspace
 from obsr_core.storage.cache import cached, is_cached
@@ -27,47 +27,41 @@ from obsr_core.tasks.registry import TASKS
 _CONTEXT_RINGS = 3
 
 
-def areas(choices: Choices) -> list[Ground]:
-    """The run's dataset, then any that it trains on or maps. One fit covers all, so that they share a space."""
-    grounds = [
-        Ground(each.dataset.name, TASKS[each.setting.task].cells(each.dataset, each.setting), each.features)
-        for each in (choices, choices.source)
-        if each
-    ]
-    return [*grounds, choices.beyond] if choices.beyond else grounds
+def regions(choices: Choices) -> list[Region]:
+    """Return the run's area, then any that it trains on or maps. One fit covers all, so that they share a space."""
+    found = []
+    for each in filter(None, [choices, choices.source]):
+        cells = TASKS[each.setting.task].cells(each.dataset, each.setting)
+        found.append(Region(each.dataset.name, cells, each.features))
+    return [*found, choices.beyond] if choices.beyond else found
 
 
 def own_cells(choices: Choices) -> np.ndarray:
-    return reduce(np.union1d, [ground.cells for ground in areas(choices)])
+    return reduce(np.union1d, [region.cells for region in regions(choices)])
 
 
 def wanted_cells(choices: Choices) -> np.ndarray:
-    """The dataset's cells, and all that the task's predictions can wander into."""
-    cells, reach = own_cells(choices), choices.task.reach
+    """Return the run's cells, and all that the task's predictions can wander into."""
+    cells = own_cells(choices)
+    reach = choices.task.reach
     if not reach:
         return cells
-    cells = cached("margin", workspace.fingerprint(cells, reach), lambda: {"cells": with_margin(cells, reach)})["cells"]
-    check_cell_count(len(cells), choices.setting.resolution)
-    return cells
+    wider = cached("margin", workspace.fingerprint(cells, reach), lambda: {"cells": with_margin(cells, reach)})["cells"]
+    check_cell_count(len(wider), choices.setting.resolution)
+    return wider
 
 
 def inputs_key(choices: Choices, embedder: Embedder) -> str:
-    """Of all that a fit depends on, but for the embedder itself."""
-    on_map = choices.features and embedder.needs != Needs.NOTHING and [choices.features.fingerprint, choices.tags]
-    area = [choices.dataset.fingerprint, choices.setting.resolution, choices.setting.city, choices.task.reach]
-    if source := choices.source:
-        area += [source.dataset.fingerprint, source.features.fingerprint if on_map and source.features else None]
-    if beyond := choices.beyond:
-        area += [
-            workspace.fingerprint(beyond.cells),
-            beyond.features.fingerprint if on_map and beyond.features else None,
-        ]
-    area += ["with zeros"] if choices.setting.with_zeros else []
-    return workspace.fingerprint(area, on_map or None, choices.seed if embedder.seeded else None)
+    """Return a hash of all that a fit depends on, but for the embedder itself."""
+    covered = regions(choices)
+    inputs: list[object] = [choices.dataset.fingerprint, choices.task.reach, *(region.cells for region in covered)]
+    if embedder.needs != Needs.NOTHING:
+        inputs += [choices.tags, [region.features and region.features.fingerprint for region in covered]]
+    return workspace.fingerprint(*inputs, choices.seed if embedder.seeded else None)
 
 
 def vectors_key(choices: Choices, part: Part) -> str:
-    """Equal for runs that share an embedding."""
+    """Return a key that is equal for runs that share an embedding."""
     identity = part.identity
     return identity.embedding or workspace.fingerprint(
         inputs_key(choices, part.embedder), identity.label, identity.parameters, identity.version
@@ -102,7 +96,8 @@ def _other_map(choices: Choices) -> MapFeatures | None:
 def _shapes(choices: Choices) -> pa.Table:
     assert choices.features
     shapes = pa.Table.from_batches(choices.features.batches())
-    if not (other := _other_map(choices)):
+    other = _other_map(choices)
+    if not other:
         return shapes
     theirs = pa.Table.from_batches(other.batches()).select(shapes.column_names).cast(shapes.schema)
     return pa.concat_tables([shapes, theirs.filter(pc.invert(pc.is_in(theirs["geometry"], shapes["geometry"])))])
@@ -115,7 +110,8 @@ def _counts(choices: Choices, features: MapFeatures, tags: str, cells: np.ndarra
 
 
 def fitting(choices: Choices, part: Part) -> Fitting:
-    wanted, features = wanted_cells(choices), choices.features
+    wanted = wanted_cells(choices)
+    features = choices.features
     area = Area(cells=own_cells(choices), for_trips=choices.dataset.has_trips, tags=choices.tags)
     if features and part.embedder.needs == Needs.SHAPES:
         area = replace(area, shapes=_shapes(choices))
@@ -133,7 +129,7 @@ def fitting(choices: Choices, part: Part) -> Fitting:
 
 
 def load(choices: Choices, part: Part) -> Embedding:
-    """A user's embedder has been through `own_vectors.kept` by now."""
+    """Return a part's vectors. Those of a user's embedder have been stored by now."""
     if isinstance(part.embedder, store.Stored):
         stored = part.embedder
         as_it_is = stored.resolution == choices.setting.resolution
@@ -143,7 +139,7 @@ def load(choices: Choices, part: Part) -> Embedding:
 
 
 def is_ready(choices: Choices, part: Part) -> bool:
-    """Whether its vectors can be had without training a network or running a user's code."""
+    """Return whether its vectors can be had without training a network or running a user's code."""
     if part.is_own:
         return isinstance(part.embedder, store.Stored)
     return not part.embedder.seeded or is_cached("embedding", vectors_key(choices, part))

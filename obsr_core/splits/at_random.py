@@ -1,24 +1,30 @@
 """The paper's splits: whole cells or whole trips, drawn at random."""
 
-from obsr_core.datasets.catalogue import POINTS, POLYGONS, TRAJECTORIES
-from obsr_core.datasets.items import Items, Setting
 from obsr_core.datasets.store import Dataset
+from obsr_core.items.base import Items
+from obsr_core.items.places import Places
+from obsr_core.items.setting import Setting
+from obsr_core.items.trips import Trips
 from obsr_core.splits.base import Division, Split
 from obsr_core.splits.sides import stratified
 
 
-class Cells(Split):
-    name = "cells"
-    summary = "Whole cells or polygons at random, a fifth for testing, stratified by the target. The paper's split."
-    kinds: tuple[str, ...] = (POINTS, POLYGONS)
-    foldable = True
+class AtRandom(Split[Items]):
+    options = ("folds",)
 
     def divide(self, dataset: Dataset, setting: Setting, items: Items) -> Division:
-        sides = stratified(items.keys[items.usable], items.labels[items.usable], setting, bool(items.classes))
+        usable = items.usable
+        sides = stratified(items.keys[usable], items.labels[usable], setting, by_class=bool(items.classes))
         return Division.of_usable(items, sides)
 
 
-class Trips(Cells):
+class RandomPlaces(AtRandom):
+    name = "cells"
+    summary = "Whole cells or polygons at random, a fifth for testing, stratified by the target. The paper's split."
+    kind = Places
+
+
+class RandomTrips(AtRandom):
     name = "trips"
     summary = "Whole trips at random, a fifth for testing, stratified by duration or length. This is the paper's split."
-    kinds = (TRAJECTORIES,)
+    kind = Trips

@@ -1,12 +1,18 @@
 """What every split is."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from obsr_core.datasets.items import Items, Setting
 from obsr_core.datasets.store import Dataset
-from obsr_core.splits.sides import LEFT_OUT
+from obsr_core.items.base import LEFT_OUT, Items
+from obsr_core.items.setting import Setting
+
+Kind = TypeVar("Kind", bound=Items)
 
 
 @dataclass(frozen=True)
@@ -17,32 +23,32 @@ class Division:
     sides: np.ndarray
 
     @classmethod
-    def of_usable(cls, items: Items, sides: np.ndarray) -> "Division":
-        """`sides` has an entry for each usable item."""
+    def of_usable(cls, items: Items, sides: np.ndarray) -> Division:
+        """Return the division in which the usable items have these sides, and the others are left out."""
         everywhere = np.full(len(items), LEFT_OUT, np.int8)
         everywhere[items.usable] = sides
         return cls(items, everywhere)
 
 
-class Split:
+class Split(Generic[Kind]):
     name: str
     # Its help text, in the command and on the pages.
     summary: str
-    # The kinds of dataset that it can divide.
-    kinds: tuple[str, ...]
+    # The kind of item that it can divide, with that kind's subclasses.
+    kind: type[Items]
+    # The options that it heeds. With "folds", the test sides of the setting's folds must hold every item once.
+    options: tuple[str, ...] = ()
+    defaults: ClassVar[Mapping[str, Any]] = {}
     # A split that lets test labels into training stays out of the overall ranking.
     leaky = False
-    takes_block_levels = False
-    takes_group = False
-    # Whether `divide` heeds the setting's folds, so that their test sides hold every item once.
-    foldable = False
 
     def objection(self, dataset: Dataset) -> str | None:
-        """Why it cannot divide a dataset, though that is of one of its kinds."""
+        """Return why it cannot divide a dataset, though the items are of its kind."""
         return None
 
-    def check(self, dataset: Dataset, setting: Setting) -> None:
-        """Refuse a setting without reading any table."""
+    def checked(self, dataset: Dataset, setting: Setting) -> Setting:
+        """Return the setting as the dataset spells it, or refuse it. No table is read."""
+        return setting
 
-    def divide(self, dataset: Dataset, setting: Setting, items: Items) -> Division:
+    def divide(self, dataset: Dataset, setting: Setting, items: Kind) -> Division:
         raise NotImplementedError

@@ -5,37 +5,61 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from obsr_core.datasets import official
-from obsr_core.datasets.catalogue import POINTS, TRAJECTORIES
-from obsr_core.datasets.items import Items, Setting
 from obsr_core.datasets.store import Dataset
+from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import find, hex_to_cells
+from obsr_core.items.base import LEFT_OUT, TEST, TRAIN, Items
+from obsr_core.items.cells import Cells
+from obsr_core.items.setting import Setting
+from obsr_core.items.trips import Trips
+from obsr_core.options.applying import refusal
 from obsr_core.splits.base import Division, Split
-from obsr_core.splits.sides import LEFT_OUT, TEST, TRAIN, with_validation
+from obsr_core.splits.sides import with_validation
+
+_SUMMARY = "The split that the benchmark's authors published."
 
 
-def _config(dataset: Dataset, setting: Setting) -> str:
-    """The authors split trips by task, and points by resolution."""
-    return setting.task if dataset.has_trips else str(setting.resolution)
+def _with_validation(items: Items, sides: np.ndarray, setting: Setting) -> Division:
+    usable = items.usable
+    sides = with_validation(sides, items.keys[usable], items.labels[usable], setting.split_seed)
+    return Division.of_usable(items, sides)
 
 
-class Official(Split):
+class OfficialCells(Split[Cells]):
+    """The authors have a split for each resolution, with labels of its own."""
+
     name = "official"
-    summary = "The split that the benchmark's authors published."
-    kinds = (POINTS, TRAJECTORIES)
+    summary = _SUMMARY
+    kind = Cells
 
-    def check(self, dataset: Dataset, setting: Setting) -> None:
-        official.check_exists(dataset, _config(dataset, setting))
+    def checked(self, dataset: Dataset, setting: Setting) -> Setting:
+        if setting.options["empty"] == "zero":
+            raise ObsrError(refusal("empty"))
+        official.check_exists(dataset, str(setting.resolution))
+        return setting
 
-    def divide(self, dataset: Dataset, setting: Setting, items: Items) -> Division:
-        listed = official.members(dataset, _config(dataset, setting))
-        if items.are_trips:
-            places = pc.index_in(items.ids.filter(items.usable), listed["id"].cast(items.ids.type))
-            is_test = listed["test"].take(places).to_pandas()
-            sides = np.select([pd.isna(is_test), is_test.eq(True)], [LEFT_OUT, TEST], TRAIN)
-        else:
-            if setting.city:
-                listed = listed.filter(find(items.keys, hex_to_cells(listed["id"])) >= 0)
-            items = Items.of_cells(hex_to_cells(listed["id"]), listed["label"].to_numpy())
-            sides = np.where(listed["test"].to_numpy(), TEST, TRAIN)
-        sides = with_validation(sides, items.keys[items.usable], items.labels[items.usable], setting.split_seed)
-        return Division.of_usable(items, sides)
+    def divide(self, dataset: Dataset, setting: Setting, items: Cells) -> Division:
+        listed = official.members(dataset, str(setting.resolution))
+        if setting.city:
+            listed = listed.filter(find(items.keys, hex_to_cells(listed["id"])) >= 0)
+        cells = Cells.of(hex_to_cells(listed["id"]), listed["label"].to_numpy())
+        return _with_validation(cells, np.where(listed["test"].to_numpy(), TEST, TRAIN), setting)
+
+
+class OfficialTrips(Split[Trips]):
+    """The authors have a split for each task."""
+
+    name = "official"
+    summary = _SUMMARY
+    kind = Trips
+
+    def checked(self, dataset: Dataset, setting: Setting) -> Setting:
+        official.check_exists(dataset, setting.task)
+        return setting
+
+    def divide(self, dataset: Dataset, setting: Setting, items: Trips) -> Division:
+        listed = official.members(dataset, setting.task)
+        rows = pc.index_in(items.ids.filter(items.usable), listed["id"].cast(items.ids.type))
+        is_test = listed["test"].take(rows).to_pandas()
+        sides = np.select([pd.isna(is_test), is_test.eq(True)], [LEFT_OUT, TEST], TRAIN)
+        return _with_validation(items, sides, setting)

@@ -2,33 +2,37 @@
 
 import numpy as np
 
-from obsr_core.datasets.catalogue import POINTS
-from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.items import Items, Setting
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.targets import aggregate, point_cells
+from obsr_core.items.base import TEST, TRAIN, VALIDATION
+from obsr_core.items.cells import Cells
+from obsr_core.items.setting import Setting
 from obsr_core.splits.base import Division, Split
-from obsr_core.splits.sides import TEST, TRAIN, VALIDATION, stratified
+from obsr_core.splits.sides import stratified
 
 
-class Rows(Split):
+class RowsOfCells(Split[Cells]):
     name = "rows"
     summary = "Single rows at random, so one cell can be on both sides. It is here to show what such a leak does."
-    kinds = (POINTS,)
+    kind = Cells
     leaky = True
 
     def objection(self, dataset: Dataset) -> str | None:
         if dataset.classes:
             return "It is for numbers, which can be averaged on each side."
-        return "Splitting rows would change the counts that are to be predicted." if dataset.counts_points else None
+        if dataset.counts_points:
+            return "Splitting rows would change the counts that are to be predicted."
+        return None
 
-    def divide(self, dataset: Dataset, setting: Setting, items: Items) -> Division:
-        """Each side's rows make targets of their own."""
-        cells, values = point_cells(dataset, setting.resolution, Filter(setting.city))
-        row_sides = stratified(np.arange(len(cells)), np.zeros(len(cells)), setting)
-        parts = []
+    def divide(self, dataset: Dataset, setting: Setting, items: Cells) -> Division:
+        """Each side's rows make cells of their own."""
+        cell_of_row, values = point_cells(dataset, setting.resolution, setting.where)
+        side_of_row = stratified(np.arange(len(values)), np.zeros(len(values)), setting)
+        cells, labels, sides = [], [], []
         for side in (TRAIN, VALIDATION, TEST):
-            found, sums, counts = aggregate(cells[row_sides == side], values[row_sides == side])
-            parts.append((found, sums / counts, np.full(len(found), side, np.int8)))
-        cells, labels, sides = map(np.concatenate, zip(*parts, strict=True))
-        return Division(Items.of_cells(cells, labels), sides)
+            on_side = side_of_row == side
+            occupied, sums, counts = aggregate(cell_of_row[on_side], values[on_side])
+            cells.append(occupied)
+            labels.append(sums / counts)
+            sides.append(np.full(len(occupied), side, np.int8))
+        return Division(Cells.of(np.concatenate(cells), np.concatenate(labels)), np.concatenate(sides))

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from obsr_core.datasets.items import Setting
 from obsr_core.errors import ObsrError
 from obsr_core.grid.hashing import mix
+from obsr_core.items.base import TEST, TRAIN, VALIDATION
+from obsr_core.items.setting import Setting
 
-TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
-SIDE_NAMES = ("train", "validation", "test", "left out")
 FEWEST_ITEMS = 10
 _BINS = 7
 
@@ -25,7 +24,7 @@ def check_size(count: int, items: str) -> None:
 
 
 def quantile_bins(values: np.ndarray) -> np.ndarray:
-    """Equal values share a bin, so tied bins merge."""
+    """Return each value's bin. Equal values share one, so tied bins merge."""
     edges = np.sort(values)[np.arange(1, _BINS) * len(values) // _BINS]
     return np.searchsorted(np.unique(edges), values, side="right")
 
@@ -41,7 +40,9 @@ def _one_in(every: int, keys: np.ndarray, bins: np.ndarray, seed: int, turn: int
 def with_validation(
     sides: np.ndarray, keys: np.ndarray, strata: np.ndarray, seed: int, by_class: bool = False
 ) -> np.ndarray:
-    train, sides = np.flatnonzero(sides == TRAIN), sides.astype(np.int8)
+    """Return the sides, with a tenth of the training side set aside for validation."""
+    train = np.flatnonzero(sides == TRAIN)
+    sides = sides.astype(np.int8)
     if len(train):
         bins = strata[train] if by_class else quantile_bins(strata[train])
         sides[train[_one_in(10, keys[train], bins, seed)]] = VALIDATION
@@ -49,7 +50,7 @@ def with_validation(
 
 
 def stratified(keys: np.ndarray, strata: np.ndarray, setting: Setting, by_class: bool = False) -> np.ndarray:
-    """A fifth or a fold for testing, and a tenth of the rest for validation. One split is the first of five folds."""
-    bins, seed = strata if by_class else quantile_bins(strata), setting.split_seed
-    test = _one_in(setting.folds or 5, keys, bins, seed, setting.fold)
-    return with_validation(np.where(test, TEST, TRAIN), keys, strata, seed, by_class)
+    """Return sides with a fifth, or one fold, for testing. A single split is the first of five folds."""
+    bins = strata if by_class else quantile_bins(strata)
+    test = _one_in(setting.options["folds"] or 5, keys, bins, setting.split_seed, setting.fold)
+    return with_validation(np.where(test, TEST, TRAIN), keys, strata, setting.split_seed, by_class)

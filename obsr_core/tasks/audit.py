@@ -1,23 +1,26 @@
 """How much a split lets a model lean on its training data."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.other_targets import stored_columns
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.trip_groups import group_keys, has_legs
-from obsr_core.grid.cells import cells_to_xyz_m, distinct, find
-from obsr_core.grid.rings import adjacent
-from obsr_core.splits.sides import FEWEST_ITEMS, SIDE_NAMES, TEST, TRAIN
-from obsr_core.tasks.problem import Problem
+from obsr_core.grid.cells import distinct, find
+from obsr_core.items.base import SIDE_NAMES
+from obsr_core.items.places import nearest_m
+from obsr_core.splits.sides import FEWEST_ITEMS
+from obsr_core.tasks.folds import Fold
+
+CLASS_NAMES = (*(name.capitalize() for name in SIDE_NAMES), "Train and test")
+_ON_BOTH_SIDES = len(SIDE_NAMES)
 
 
 @dataclass(frozen=True)
 class Audit:
-    """For trips, the cells are those that the paths pass. For polygons, they are their keys."""
+    """The cells are those of the two sides' footprints."""
 
     train_cells: np.ndarray
     test_cells: np.ndarray
@@ -25,48 +28,51 @@ class Audit:
     touching: int
     # From each test cell to the nearest training cell.
     distance_m: np.ndarray
-    # The largest gap between the two sides' cumulative distributions of the target (Kolmogorov-Smirnov), or between
-    # their shares of a class.
     imbalance: float
 
 
-def nearest_m(known: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return KDTree(cells_to_xyz_m(known)).query(cells_to_xyz_m(cells))[0]
-
-
-def audit(problem: Problem) -> Audit:
-    train, test = (distinct(problem.items.paths.take(side).values) for side in (problem.known, problem.test))
-    known, unseen = np.sort(problem.items.labels[problem.known]), np.sort(problem.items.labels[problem.test])
-    below = [np.searchsorted(side, np.unique(problem.items.labels), "right") / len(side) for side in (known, unseen)]
-    gaps = below[0] - below[1]
-    if members := problem.items.members:
-        touching = members.beside(problem.known)[problem.test]
-    else:
-        touching = (find(train, adjacent(test)) >= 0).any(axis=1)
+def audit(fold: Fold[Any]) -> Audit:
+    train_cells = fold.items.take(fold.known).footprint()
+    test_cells = fold.tested().footprint()
     return Audit(
-        train,
-        test,
-        int((find(train, test) >= 0).sum()),
-        int(touching.sum()),
-        nearest_m(train, test),
-        float(np.abs(np.diff(gaps, prepend=0) if problem.items.classes else gaps).max()),
+        train_cells=train_cells,
+        test_cells=test_cells,
+        shared=int((find(train_cells, test_cells) >= 0).sum()),
+        touching=int(fold.items.touching(fold.known, fold.test).sum()),
+        distance_m=nearest_m(train_cells, test_cells),
+        imbalance=_imbalance(fold),
     )
 
 
-def group_overlaps(dataset: Dataset, problem: Problem) -> dict[str, float]:
-    """For the recording, and each column that could name a vehicle: the share of test trips with one in training."""
-    columns: list[str | None] = [None] if has_legs(dataset) else []
+def _imbalance(fold: Fold[Any]) -> float:
+    """Return the largest gap between the sides' cumulative distributions (Kolmogorov-Smirnov), or shares of a class."""
+    values = np.unique(fold.labels)
+
+    def share_up_to_each(side: np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.sort(fold.labels[side]), values, "right") / side.sum()
+
+    gaps = share_up_to_each(fold.known) - share_up_to_each(fold.test)
+    if fold.items.classes:
+        gaps = np.diff(gaps, prepend=0)
+    return float(np.abs(gaps).max())
+
+
+def group_overlaps(dataset: Dataset, fold: Fold[Any]) -> dict[str, float]:
+    """Return the share of test trips whose recording is in training, and so for each column that may name a vehicle."""
+    if not dataset.has_trips:
+        return {}
+    recording: list[str | None] = [None] if has_legs(dataset) else []
     shares = {}
-    for column in [*columns, *stored_columns(dataset)] if dataset.has_trips else ():
-        keys = group_keys(dataset, column, Filter(problem.setting.city))
+    for column in [*recording, *stored_columns(dataset)]:
+        keys = group_keys(dataset, column, fold.setting.where)
         if FEWEST_ITEMS <= len(distinct(keys)) < len(keys):
-            shares[column or "recording"] = float(np.isin(keys[problem.test], keys[problem.known]).mean())
+            shares[column or "recording"] = float(np.isin(keys[fold.test], keys[fold.known]).mean())
     return shares
 
 
 @dataclass(frozen=True)
 class SplitReport:
-    """All that is shown of a split, without its paths. `classes` are places in CLASS_NAMES."""
+    """All that is shown of a split, without its paths. `classes` are indices into CLASS_NAMES."""
 
     audit: Audit
     counts: dict[str, int]
@@ -77,17 +83,16 @@ class SplitReport:
     overlaps: dict[str, float]
 
 
-CLASS_NAMES = (*(name.capitalize() for name in SIDE_NAMES), "Train and test")
-
-
-def report(dataset: Dataset, problem: Problem) -> SplitReport:
-    found = audit(problem)
-    if problem.items.are_trips:
-        cells = np.union1d(found.train_cells, found.test_cells)
-        classes = np.where(find(found.test_cells, cells) >= 0, TEST, TRAIN)
-    else:
-        cells, first = np.unique(problem.items.paths.values, return_index=True)
-        classes = problem.sides[first].astype(int)
-    classes[(find(found.train_cells, cells) >= 0) & (find(found.test_cells, cells) >= 0)] = len(SIDE_NAMES)
-    labels = problem.items.labels[problem.known], problem.items.labels[problem.test]
-    return SplitReport(found, problem.counts(), *labels, cells, classes, group_overlaps(dataset, problem))
+def report(dataset: Dataset, fold: Fold[Any]) -> SplitReport:
+    found = audit(fold)
+    cells, classes = fold.items.sides_on_map(fold.sides)
+    classes[(find(found.train_cells, cells) >= 0) & (find(found.test_cells, cells) >= 0)] = _ON_BOTH_SIDES
+    return SplitReport(
+        audit=found,
+        counts=fold.counts(),
+        train_labels=fold.labels[fold.known],
+        test_labels=fold.labels[fold.test],
+        cells=cells,
+        classes=classes,
+        overlaps=group_overlaps(dataset, fold),
+    )

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
-from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.items import Items, Setting
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.trips import occupied
-from obsr_core.grid.ragged import Ragged
+from obsr_core.items.base import Columns, Items
+from obsr_core.items.setting import Setting
 from obsr_core.scoring.forecasts import Predicted
 from obsr_core.scoring.groups import Groups
 from obsr_core.scoring.metrics import Terms
-from obsr_core.tasks.problem import Problem
-
-Columns = dict[str, Any]
+from obsr_core.splits.base import Split
+from obsr_core.splits.registry import splits_for
+from obsr_core.tasks.folds import Fold
+from obsr_core.tasks.scales import Scale
 
 
 class Predicts(StrEnum):
@@ -35,6 +36,8 @@ class Task:
     title: str
     # Where a dataset has several tasks, what tells their runs apart in a list.
     short_title = ""
+    # The class that all of its items belong to, whatever the dataset.
+    kind: type[Items]
     predicts: Predicts
     # The first is the headline, which verdicts and ranks go by.
     main_metrics: tuple[str, ...]
@@ -43,15 +46,15 @@ class Task:
     probe = "ridge"
     # Models that every run is scored beside.
     floors: tuple[str, ...]
-    has_trips = False
-    # Whether labels are scaled from 0 to 1 on the training side.
-    scaled = False
-    # Whether it heeds --history, --cut and --futures.
-    continues_trips = False
+    # The options that it heeds, and its own defaults for them.
+    options: tuple[str, ...] = ()
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    # The page that shows its runs.
+    page = "Predictions"
+    # Whether the labels are counts.
+    counts = False
     # How many rings from the items' cells a model may ask for vectors.
     reach = 0
-    # What a split needs enough of.
-    item_name = "cells"
 
     @property
     def headline(self) -> str:
@@ -60,59 +63,63 @@ class Task:
     def suits(self, dataset: Dataset) -> bool:
         raise NotImplementedError
 
+    def kind_for(self, dataset: Dataset) -> type[Items]:
+        """Return the class of its items on one dataset."""
+        return self.kind
+
+    def splits(self, dataset: Dataset) -> dict[str, Split[Any]]:
+        return splits_for(self.kind_for(dataset), dataset)
+
     def target(self, dataset: Dataset) -> tuple[str, str]:
-        """What the labels measure, and their unit."""
+        """Return what the labels measure, and their unit."""
         return dataset.entry.target, dataset.entry.unit
 
     def items(self, dataset: Dataset, setting: Setting) -> Items:
         raise NotImplementedError
 
     def cells(self, dataset: Dataset, setting: Setting) -> np.ndarray:
-        """The sorted cells that its items lie on."""
-        return occupied(dataset, setting.resolution, Filter(setting.city)).cells
+        """Return the sorted cells of the grid that its items lie on, which an embedding should cover."""
+        return occupied(dataset, setting.resolution, setting.where).cells
 
-    def seen(self, problem: Problem) -> Ragged:
-        """As much of the test items' paths as a model may see."""
-        return problem.items.paths.take(problem.test)
-
-    def steps(self, problem: Problem) -> np.ndarray | None:
-        """Where trips are continued, by how many cells each test trip is."""
-        return None
+    def scale(self, known_labels: np.ndarray) -> Scale:
+        """Return the scale on which a model learns these labels."""
+        return Scale()
 
     def finished(self, predicted: Predicted) -> Predicted:
-        """What counts of a prediction, whether ours or submitted."""
+        """Return what counts of a prediction, whether ours or submitted."""
         return predicted
 
-    def truth_columns(self, problem: Problem) -> Columns:
-        """The columns of a run's table that are the same for every model, after `id`."""
-        raise NotImplementedError
+    def truth_columns(self, fold: Fold[Any]) -> Columns:
+        """Return the columns of a run's table that hold what is right for each test item."""
+        return {"truth": fold.labels[fold.test]}
 
-    def prediction_columns(self, problem: Problem, predicted: Predicted) -> Columns:
+    def prediction_columns(self, fold: Fold[Any], predicted: Predicted) -> Columns:
         return {"prediction": np.asarray(predicted, float)}
 
     def terms(self, table: pa.Table) -> Terms:
+        """Return what each row of a run's table adds to each metric."""
         raise NotImplementedError
 
     def groups(self, table: pa.Table) -> Groups:
-        """What an interval resamples."""
-        return Groups(np.arange(len(table)), folded="fold" in table.column_names)
+        """Return which rows of a run's table an interval resamples together."""
+        return self.kind.resampling_groups(table)
 
-    def facts(self, problem: Problem, table: pa.Table) -> dict[str, Any]:
-        """Fields of the run's record that only this task has. With folds, `table` has all and `problem` is one."""
+    def facts(self, fold: Fold[Any], table: pa.Table) -> dict[str, Any]:
+        """Return the fields of a run's record that only this task has. With folds, `table` has the rows of all."""
         return {}
 
-    def split_columns(self, problem: Problem) -> Columns:
-        """What `obsr split` writes after `id` and `side`."""
-        return {"label": problem.items.labels}
+    def split_columns(self, fold: Fold[Any]) -> Columns:
+        """Return what `obsr split` writes after `id` and `side`."""
+        return {"label": fold.labels}
 
-    def read_predictions(self, where: str, column: pa.Array, mark: str | None, problem: Problem) -> Predicted:
-        """From a user's column, in the order of the test items."""
+    def read_predictions(self, where: str, column: pa.Array, mark: str | None, fold: Fold[Any]) -> Predicted:
+        """Return the predictions in a user's column. `where` names the file, and `mark` is its decimal mark."""
         raise NotImplementedError
 
-    def with_futures(self, predicted: Predicted, trips: np.ndarray, chances: np.ndarray) -> Predicted:
-        """From several predictions for each test item, likeliest first. `trips` says whose each is."""
+    def with_futures(self, predicted: Predicted, trips: np.ndarray, probabilities: np.ndarray) -> Predicted:
+        """Return one forecast from several predictions for each item, likeliest first. `trips` says whose each is."""
         raise NotImplementedError
 
-    def doubts(self, predicted: Predicted, problem: Problem) -> list[str]:
-        """Warnings about predictions that were made elsewhere."""
+    def doubts(self, predicted: Predicted, fold: Fold[Any]) -> list[str]:
+        """Return warnings about predictions that were made elsewhere."""
         return []

@@ -7,12 +7,12 @@ import numpy as np
 from obsr_core.datasets import official, store
 from obsr_core.datasets.browsing import count_rows
 from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.items import Setting
 from obsr_core.datasets.other_targets import other_targets
 from obsr_core.datasets.polygons import load_polygons
 from obsr_core.datasets.trips import load_trips, occupied
+from obsr_core.items.setting import Setting
 from obsr_core.splits.sides import TooSmallToSplit
-from obsr_core.tasks.posing import cautions, load_problem
+from obsr_core.tasks.setting_up import cautions, load_fold
 
 
 def _spread(values: np.ndarray) -> dict[str, float]:
@@ -53,7 +53,7 @@ def describe(dataset: store.Dataset, setting: Setting) -> dict[str, Any]:
             about["target"] = _spread(labels)
     about["notes"] = [*about["notes"], *cautions(dataset, setting)]
     try:
-        about["split"] = {"name": setting.split, **load_problem(dataset, setting).counts()}
+        about["split"] = {"name": setting.split, **load_fold(dataset, setting).counts()}
     except TooSmallToSplit:
         about["split"] = None
     published = entry.paper_counts.get(setting.resolution)

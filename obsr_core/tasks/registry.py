@@ -26,6 +26,7 @@ def tasks_of(dataset: Dataset) -> dict[str, Task]:
 
 def choose_task(dataset: Dataset, name: str | None = None) -> Task:
     suited = tasks_of(dataset)
-    if (name := (name or next(iter(suited))).lower()) not in suited:
+    name = (name or next(iter(suited))).lower()
+    if name not in suited:
         raise ObsrError(f"{dataset.name} has no task {name[:40]!r}. It holds {dataset.kind}, for: {listing(suited)}.")
     return suited[name]

@@ -5,8 +5,9 @@ import re
 import pandas as pd
 
 from obsr_core.models.registry import models_for
+from obsr_core.options.declaring import Varies
 from obsr_core.results import titles
-from obsr_core.results.titles import departures
+from obsr_core.results.titles import departures, other_target, variant_of
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
 from obsr_core.tasks.base import Predicts
@@ -19,19 +20,22 @@ def escape_markdown(text: object) -> str:
 
 
 def _variant(row: pd.Series | Run) -> str:
-    usual = None if pd.notna(row["model_parameters"]) else models_for(TASKS[row["task"]]).get(row["model"])
-    parts = [row["model_parameters"] if pd.notna(row["model_parameters"]) else row["model"]]
-    if usual and row["model_version"] != usual.version:
-        parts.append(f"version {row['model_version']}")
-    if usual and pd.notna(row["epochs"]) and row["epochs"] != usual.epochs:
-        parts.append(f"{row['epochs']:.0f} epochs")
-    if row["capped"]:
-        parts.append(f"capped at {row['max_trips']:,.0f} trips")
-    return ", ".join([*parts, *departures(row, ["train_fraction", "train_on"])])
+    """Return a row's model, with what sets its training apart."""
+    is_ours = pd.isna(row.model_parameters)
+    ours = models_for(TASKS[row.task]).get(row.model) if is_ours else None
+    parts = [row.model if is_ours else str(row.model_parameters)]
+    if ours and row.model_version != ours.version:
+        parts.append(f"version {row.model_version}")
+    epochs = variant_of(row, "epochs")
+    if ours and epochs and epochs != ours.defaults.get("epochs"):
+        parts.append(f"{epochs:.0f} epochs")
+    if row.capped:
+        parts.append(f"capped at {variant_of(row, 'max_trips'):,.0f} trips")
+    return ", ".join([*parts, *departures(row, Varies.TRAINING)])
 
 
 def _with_folds(split: str, row: pd.Series | Run) -> str:
-    return ", ".join([split, *departures(row, ["group", "folds", "empty", "history", "cut", "futures"])])
+    return ", ".join([split, *departures(row, Varies.ITEMS)])
 
 
 def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
@@ -46,7 +50,7 @@ def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
         blocks = f" ({row['block_levels']:.0f} up)" if pd.notna(row["block_levels"]) else ""
         rows.append(
             {
-                "Dataset": ", ".join([place, *departures(row, ["target_column"])]),
+                "Dataset": ", ".join([place, *other_target(row)]),
                 "Task": row["task"].upper(),
                 "Res.": row["resolution"],
                 "Split": _with_folds(row["split"] + blocks, row),
@@ -66,14 +70,16 @@ def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
 
 def group_title(run: Run) -> str:
     """Tells one of the paper's tables from the others of its dataset."""
-    blocks = f" ({run.block_levels} up)" if run.block_levels else ""
-    cap = f"at most {run.max_trips:,} trips" if run.max_trips and not run.capped else None
-    target, split = departures(run, ["target_column"]), _with_folds(f"{run.split} split{blocks}", run)
-    return " · ".join(filter(None, [run.posed.title, *target, _variant(run), cap, split, run.city]))
+    levels = run.options["block_levels"]
+    most_trips = run.options["max_trips"]
+    blocks = f" ({levels} up)" if levels else ""
+    cap = f"at most {most_trips:,} trips" if most_trips and not run.capped else None
+    target, split = other_target(run), _with_folds(f"{run.split} split{blocks}", run)
+    return " · ".join(filter(None, [run.task_spec.title, *target, _variant(run), cap, split, run.city]))
 
 
 def unit_note(run: Run) -> str:
-    if run.posed.predicts == Predicts.PATH:
+    if run.task_spec.predicts == Predicts.PATH:
         reaching = ", ".join(f"{count:,} reach {k}" for k, count in (run.trips_at_horizon or {}).items() if k != "1")
         trips = f" Of the {run.counts['test']:,} test trips of seed {run.seed}, {reaching} steps." if reaching else ""
         return f"Distances are in metres.{trips}"

@@ -24,11 +24,11 @@ _RINGS_IN_DETAIL = 2
 
 
 def views_of(city_map: CityMap) -> list[str]:
-    return [PREDICTION, PROBABILITY if city_map.about["classes"] else WIDTH, UNUSUAL]
+    return [PREDICTION, PROBABILITY if city_map.summary.classes else WIDTH, UNUSUAL]
 
 
 def values_of(city_map: CityMap, every_cell: bool) -> CellValues:
-    table, names = city_map.table, city_map.about["classes"]
+    table, names = city_map.table, city_map.summary.classes
     classes = {UNUSUAL: [name for name, _ in _UNUSUAL_KEY]}
     if names:
         classes[PREDICTION] = names
@@ -41,8 +41,8 @@ def values_of(city_map: CityMap, every_cell: bool) -> CellValues:
 
 
 def target_title(city_map: CityMap) -> str:
-    about = city_map.about
-    return f"{about['target']} per cell" if about["counts"] else colours.with_unit(about["target"], about["unit"])
+    about = city_map.summary
+    return f"{about.target} per cell" if about.counts else colours.with_unit(about.target, about.unit)
 
 
 def picture_of(
@@ -58,10 +58,10 @@ def picture_of(
         meaning = {WIDTH: f"Width of the 90% interval: {target}", PROBABILITY: "Probability of the predicted class"}
         legend = colours.sequential(meaning.get(view, target), values.columns[view], scale)
     labels = city_map.table["label"]
-    holds_data = (labels > 0 if city_map.about["counts"] else labels.notna()).to_numpy() & dotted
+    holds_data = (labels > 0 if city_map.summary.counts else labels.notna()).to_numpy() & dotted
 
     def drawn(part: CellValues, name: str, rows: np.ndarray) -> Picture:
-        title = f"{view}, {city_map.about['area']}"
+        title = f"{view}, {city_map.summary.area}"
         if isinstance(legend, Key):
             picture = cell_maps.categorical(title, part, view, legend, extent)
         else:

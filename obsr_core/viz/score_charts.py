@@ -26,9 +26,10 @@ def by_horizon(runs: Mapping[str, Run], metric: str) -> go.Figure:
         low, high = np.array([run.intervals[key] or [value] * 2 for key, value in zip(keys, values, strict=True)]).T
         ends = {"array": high - values, "arrayminus": values - low, "thickness": 1}
         lines.append(go.Scatter(x=HORIZONS, y=values, error_y=ends, name=plain(label), line_color=css(colour)))
-        if metric == "haversine" and run.futures:
+        if metric == "haversine" and run.options["futures"] > 1:
             best, style = [run.metrics[f"min_{key}"] for key in keys], {"color": css(colour), "dash": "dashdot"}
-            lines.append(go.Scatter(x=HORIZONS, y=best, name=plain(f"{label}, best of {run.futures}"), line=style))
+            name = plain(f"{label}, best of {run.options['futures']}")
+            lines.append(go.Scatter(x=HORIZONS, y=best, name=name, line=style))
     for (name, floor), dash in zip(first.floors.items(), ("dot", "dash"), strict=True):
         label, style = f"Floor: {titles.floor_title(first, name)}", {"color": css(GREY), "dash": dash}
         lines.append(

@@ -13,7 +13,7 @@ from PIL import Image
 
 import obsr_core as obsr
 from obsr_core.grid.cells import distance_m
-from obsr_core.mapping.kept import map_job
+from obsr_core.mapping.cached_maps import map_job
 from obsr_core.results.trip_errors import Journeys
 from obsr_core.runs.store import open_run
 from tests.browser.driving import chromium, new_page, serving, visit

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import obsr_core as obsr
 from obsr_core.crossview import evaluations, sets
-from obsr_core.mapping.kept import map_job
+from obsr_core.mapping.cached_maps import map_job
 from tests.browser.driving import (
     choose,
     click_cell,

@@ -6,11 +6,14 @@ from hypothesis import strategies as st
 
 import obsr_core as obsr
 from obsr_core.datasets import store
-from obsr_core.datasets.items import Items, Setting
+from obsr_core.items.base import LEFT_OUT, TEST, TRAIN, VALIDATION
+from obsr_core.items.cells import Cells
+from obsr_core.items.setting import Setting
+from obsr_core.runs.choices import setting_of
+from obsr_core.runs.request import Request
 from obsr_core.splits import sides as splits
 from obsr_core.splits.blocks import by_blocks
-from obsr_core.splits.sides import LEFT_OUT, TEST, TRAIN, VALIDATION
-from obsr_core.tasks import posing
+from obsr_core.tasks import setting_up
 from obsr_core.tasks.audit import audit
 from tests import towns
 
@@ -18,7 +21,7 @@ SEEDS = st.integers(0, 2**31 - 1)
 
 
 def seeded(seed, **more):
-    return Setting(task="value", resolution=9, split="cells", split_seed=seed, **more)
+    return Setting(task="value", resolution=9, split="cells", split_seed=seed, variants=more)
 
 
 @given(st.lists(st.integers(0, 30), min_size=10, max_size=300), SEEDS)
@@ -60,7 +63,7 @@ def test_a_seed_gives_the_split_that_plain_integers_give():
 def test_blocks_stay_whole_and_no_training_cell_touches_a_test_cell(seed, levels):
     cells = towns.disk(16)
     sides = by_blocks(
-        Items.of_cells(cells, np.random.default_rng(seed).random(len(cells))), seeded(seed, block_levels=levels)
+        Cells.of(cells, np.random.default_rng(seed).random(len(cells))), seeded(seed, block_levels=levels)
     )
     test, known = (set(towns.as_texts(cells[side])) for side in (sides == TEST, sides <= VALIDATION))
     blocks = {h3.cell_to_parent(cell, 9 - levels) for cell in test}
@@ -99,7 +102,7 @@ def test_history_is_the_first_85_percent(town):
 @pytest.mark.parametrize("split", ["cells", "blocks", "rows"])
 def test_the_audit_counts_what_h3_counts(town, split):
     dataset, frame = store.open_dataset("town"), obsr.get_split("town", split=split)
-    found = audit(posing.load_problem(dataset, posing.choose_setting(dataset, split=split)))
+    found = audit(setting_up.load_fold(dataset, setting_of(Request(dataset.name, split=split), dataset)))
     test, train = (set(frame["id"][frame["side"].isin(sides)]) for sides in (["test"], ["train", "validation"]))
     first = h3.cell_to_latlng(min(test))
     assert found.shared == len(test & train)

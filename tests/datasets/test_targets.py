@@ -12,12 +12,12 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import obsr_core as obsr
 from obsr_core import ObsrError
-from obsr_core.datasets.polygons import polygon_items
+from obsr_core.datasets.filters import EVERYTHING
 from obsr_core.datasets.store import open_dataset
 from obsr_core.embedders.base import Embedding
-from obsr_core.embedders.pooling import of_items
-from obsr_core.embedders.standardising import Standardised
+from obsr_core.embedders.standardising import Standardiser, of_items
 from obsr_core.grid.cells import cells_to_latlon
+from obsr_core.items.polygons import Polygons
 from tests.towns import CENTRE, Position, sales
 
 
@@ -110,7 +110,7 @@ def test_polygons_keep_their_ids_and_outlines_in_any_format(tmp_path, ending):
 
 def test_a_polygon_has_the_mean_of_its_cells_by_area():
     obsr.import_dataset("squares", rows := squares(4), target="rent")
-    items = polygon_items(open_dataset("squares"), 10)
+    items = Polygons.load(open_dataset("squares"), 10, EVERYTHING)
     cells = items.members.cells
     pooled = of_items(Embedding(cells, np.column_stack(cells_to_latlon(cells)).astype("float32"), ["y", "x"]), items)
     centres = shapely.centroid(rows.set_index("code").geometry[items.ids.to_pylist()].to_numpy())
@@ -171,7 +171,7 @@ def test_a_raster_has_bands_nodata_and_classes(tmp_path):
 def test_a_sliver_of_a_rare_tag_in_training_cannot_blow_up_a_polygons_vector():
     values = np.append(np.zeros(99), [1e-6, 1]).astype(np.float32)[:, None]
     embedding = Embedding(np.arange(101, dtype=np.uint64), values, ["rare"])
-    scaled = Standardised(embedding, embedding.cells[:100], pooled=True)(embedding.cells[-2:])
+    scaled = Standardiser.fit(embedding, embedding.cells[:100], pooled=True).apply(embedding, embedding.cells[-2:])
     assert scaled.ravel() == pytest.approx([99**0.5, 10], rel=1e-3)
 
 

@@ -12,7 +12,7 @@ from obsr_core.embedders import geovex, hex2vec
 from obsr_core.embedders.atlas import Atlas, telling_tags
 from obsr_core.embedders.base import Area, Embedding
 from obsr_core.embedders.registry import BUILT_IN
-from obsr_core.embedders.standardising import Joined, Standardised
+from obsr_core.embedders.standardising import Joined, Standardiser
 from obsr_core.features.counts import TagCounts, count_tags
 from obsr_core.grid.cells import cells_to_latlon
 from obsr_core.grid.directions import Compass
@@ -127,15 +127,16 @@ def test_trips_get_25_dimensions_and_vectors_as_far_as_a_prediction_can_wander(t
 
 def test_scaling_uses_training_cells_only_and_gives_an_uncovered_cell_their_mean():
     cells = disk(1)
-    scaled = Standardised(Embedding(cells[:3], np.array([[1.0], [3], [102]], np.float32), ["x"]), cells[:2])
-    assert scaled(cells[:4])[:, 0].tolist() == [-1, 1, 100, 0]
+    embedding = Embedding(cells[:3], np.array([[1.0], [3], [102]], np.float32), ["x"])
+    assert Standardiser.fit(embedding, cells[:2]).apply(embedding, cells[:4])[:, 0].tolist() == [-1, 1, 100, 0]
 
 
 def test_an_atlas_finds_two_kinds_of_place_and_what_tells_them_apart():
     cells, random = disk(5), np.random.default_rng(0)
     kind = np.arange(len(cells)) % 3 == 0
     vectors = (np.outer(kind, [5, -5, 5]) + random.normal(0, 0.1, (len(cells), 3))).astype(np.float32)
-    atlas = Atlas(Joined([Standardised(Embedding(cells, vectors, ["a", "b", "c"]), cells)]), cells)
+    embedding = Embedding(cells, vectors, ["a", "b", "c"])
+    atlas = Atlas(Joined([Standardiser.fit(embedding, cells)], [embedding]), cells)
     assert (atlas.clusters(2) == kind).all()
     assert ((atlas.similarity(0) > 0.9) == kind).all()
     assert atlas.variance_shares[0] > 0.99

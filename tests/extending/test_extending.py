@@ -25,11 +25,12 @@ NEW = {"task": "log_value", "split": "north", "embedder": "eastward", "model": "
 @pytest.fixture(autouse=True)
 def registered(town, monkeypatch):
     monkeypatch.setitem(TASKS, LogValue.name, LogValue())
-    monkeypatch.setitem(SPLITS, North.name, North())
     monkeypatch.setitem(BUILT_IN, Eastward.name, Eastward)
     MODELS.append(LINE)
+    SPLITS.append(North())
     yield
     MODELS.remove(LINE)
+    SPLITS.pop()
 
 
 def test_the_api_runs_them():
@@ -39,6 +40,7 @@ def test_the_api_runs_them():
     assert predictions["truth"].between(5, 6.2).all()
     assert predictions.total_bounds[1] > 41.17
     assert obsr.run("town", **NEW, param={"eastward.power": 2})["r2"] < 0.2
+    assert len(obsr.predict(run["id"])) >= len(obsr.get_cells("town"))
     assert obsr.leaderboard()["entrant"].tolist() == ["Eastward", "Eastward (power=2)"]
 
 

@@ -9,8 +9,10 @@ import pandas as pd
 
 from obsr_core.datasets import store
 from obsr_core.ingest import inventory
+from obsr_core.runs.choices import setting_of
+from obsr_core.runs.request import Request
 from obsr_core.storage import workspace
-from obsr_core.tasks import description, posing
+from obsr_core.tasks import description
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 PORTO = (41.15, -8.61)
@@ -48,7 +50,7 @@ def table(name="mine"):
 
 def describe(name="mine", **setting):
     dataset = store.open_dataset(name)
-    return description.describe(dataset, posing.choose_setting(dataset, **setting))
+    return description.describe(dataset, setting_of(Request(dataset.name, **setting), dataset))
 
 
 def noted(report, words):

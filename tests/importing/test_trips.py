@@ -12,7 +12,9 @@ from obsr_core.grid.ragged import Ragged
 from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.tracks import Tracks, clean
-from obsr_core.tasks import posing
+from obsr_core.runs.choices import setting_of
+from obsr_core.runs.request import Request
+from obsr_core.tasks import setting_up
 from tests.importing.helpers import describe, load, noted, save, table, track, tracks
 
 
@@ -157,11 +159,9 @@ def test_copies_of_a_trip_never_fall_on_both_sides(split):
     report = load(pd.concat([fixes, fixes.assign(trip="copy of " + fixes.trip)]), id="trip")
     assert report["dropped"] == {"exact copies of a trip": 21}
     dataset = store.open_dataset("mine")
-    problem = posing.load_problem(dataset, posing.choose_setting(dataset, task="tte", split=split))
+    fold = setting_up.load_fold(dataset, setting_of(Request(dataset.name, task="tte", split=split), dataset))
     # No two of the originals take equally long.
-    assert sorted([*problem.items.labels[problem.known], *problem.items.labels[problem.test]]) == list(
-        range(540, 1741, 60)
-    )
+    assert sorted([*fold.items.labels[fold.known], *fold.items.labels[fold.test]]) == list(range(540, 1741, 60))
 
 
 def test_the_same_route_on_another_day_is_no_copy():

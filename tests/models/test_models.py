@@ -3,18 +3,24 @@ from itertools import pairwise
 
 import h3
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 
 import obsr_core as obsr
 from obsr_core import training
-from obsr_core.datasets.cuts import HORIZON, history_lengths, steps_to_predict
 from obsr_core.grid.directions import Compass
 from obsr_core.grid.ragged import Ragged
-from obsr_core.models import duration_networks, floors, markov, move_networks, sequences
-from obsr_core.models.base import Examples, Lesson, Questions
+from obsr_core.items.cells import Cells
+from obsr_core.items.cuts import HORIZON, history_lengths, steps_to_predict
+from obsr_core.items.trips import CutTrips
+from obsr_core.models import duration_networks, floors, markov, move_networks, sequences, trip_floors
+from obsr_core.models.base import TrainingData
+from obsr_core.models.continuing import Queries
 from obsr_core.models.registry import models_for
-from obsr_core.runs import pipeline, running
+from obsr_core.options.checking import with_defaults
+from obsr_core.options.runs import RunOptions
+from obsr_core.runs import fitting, running
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.scoring.forecasts import Forecast
@@ -25,15 +31,16 @@ TASKS = {"value": "town", "intensity": "crowd", "tte": "rides", "hmp": "rides"}
 CASES = [(task, model) for task in TASKS for model in models_for(registry.TASKS[task])]
 
 
-def scrambled(problem):
+def scrambled(fold):
     """Other test labels and, for next cells, other hidden parts."""
-    random, labels, cells = np.random.default_rng(0), problem.items.labels.copy(), problem.items.paths.values.copy()
-    labels[problem.test] = 1000 * random.random(problem.test.sum())
-    if problem.setting.task == "hmp":
-        paths = problem.items.paths
-        hidden = problem.test[paths.owners] & (paths.positions >= history_lengths(paths.lengths)[paths.owners])
-        cells[hidden] = random.choice(cells, hidden.sum())
-    return replace(problem, items=replace(problem.items, labels=labels, paths=problem.items.paths.with_values(cells)))
+    random, items = np.random.default_rng(0), fold.items
+    items = replace(items, labels=np.where(fold.test, 1000 * random.random(len(items)), items.labels))
+    if isinstance(items, CutTrips):
+        paths = items.paths
+        hidden = fold.test[paths.owners] & (paths.positions >= items.seen[paths.owners])
+        cells = np.where(hidden, random.choice(paths.values, len(hidden)), paths.values)
+        items = replace(items, paths=paths.with_values(cells))
+    return replace(fold, items=items)
 
 
 def as_numbers(values):
@@ -43,12 +50,15 @@ def as_numbers(values):
 @pytest.mark.parametrize(("task", "model", "split"), [*((*case, None) for case in CASES), ("value", "best", "blocks")])
 def test_scrambling_the_test_side_changes_no_prediction(town, task, model, split):
     choices = resolve(Request(TASKS[task], task=task, embedder="contextual", model=model, split=split, epochs=1))
-    plan, embeddings = running.prepare(choices), running.embeddings_of(choices)
-    before, after = (
-        as_numbers(pipeline.predict(choices.task, choices.model, pipeline.lesson_for(each, embeddings)).values)
-        for each in (plan, replace(plan, problems=(scrambled(plan.problem),)))
-    )
+    (fold,), embeddings = running.prepare(choices).folds, running.embeddings_of(choices)
+    trained = fitting.train(choices, fold, embeddings)
+    before = as_numbers(trained.predict(fold.tested()))
+    after = as_numbers(fitting.train(choices, scrambled(fold), embeddings).predict(scrambled(fold).tested()))
     assert all(np.array_equal(*pair) for pair in zip(before, after, strict=True))
+    if model != "random":
+        # No prediction depends on which other items are asked about.
+        alone = as_numbers(trained.predict(fold.tested().take(np.arange(3))))
+        assert np.allclose(alone[-1], before[-1][: len(alone[-1])], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("model", ["mlp", "ridge", "boosted", "best", "neighbours"])
@@ -81,14 +91,24 @@ def test_the_history_alone_bounds_the_steps_that_are_scored(share):
     assert (steps_to_predict(history, share) >= np.minimum(lengths - history, HORIZON)).all()
 
 
-def lesson_of(task, train, test, labels=None):
-    def items(paths, labels=None):
-        values = np.zeros(len(paths)) if labels is None else np.array(labels, float)
-        return Examples(Ragged.from_rows(paths), values, np.zeros(len(paths), "datetime64[us]"))
+def trips_of(paths, labels=None, **more):
+    paths, count = Ragged.from_rows(paths), len(paths)
+    return CutTrips(
+        ids=pa.array(range(count)),
+        keys=np.arange(count),
+        labels=np.zeros(count) if labels is None else np.array(labels, float),
+        paths=paths,
+        departure=np.zeros(count, "datetime64[us]"),
+        start_s=np.zeros(count),
+        seen=paths.lengths,
+        steps=np.full(count, HORIZON),
+        **more,
+    )
 
-    known = items(train, labels)
-    train, validation = (known.take(rows) for rows in np.split(np.arange(len(known)), [-1]))
-    return Lesson(train=train, validation=validation, test=items(test), vectors=None)
+
+def data_of(items, **options):
+    train, validation = (items.take(rows) for rows in np.split(np.arange(len(items)), [-1]))
+    return TrainingData(train=train, validation=validation, options=with_defaults(RunOptions, options))
 
 
 def walk(moves, compass):
@@ -100,17 +120,19 @@ def walk(moves, compass):
 
 def test_the_region_floors_by_hand():
     centre, near, far = (as_cells(h3.grid_ring(as_texts(disk(0))[0], k)[:1]) for k in (0, 1, 4))
-    lesson = lesson_of("value", [near, far], [centre], [10, 40])
+    data = data_of(Cells.of(np.append(near, far), np.array([10.0, 40])))
     weights = [1 / h3.great_circle_distance(*map(h3.cell_to_latlng, as_texts([centre[0], c[0]]))) for c in (near, far)]
-    assert floors.mean(lesson).values.tolist() == [25]
-    assert floors.neighbours(lesson).values[0] == pytest.approx(np.average([10, 40], weights=weights))
+    assert floors.mean(data).predict(Cells.of(centre)).tolist() == [25]
+    assert floors.neighbours(data).predict(Cells.of(centre))[0] == pytest.approx(np.average([10, 40], weights=weights))
 
 
 def test_the_trip_floors_by_hand():
     compass = Compass.around(disk(0))
     trips = [walk([1] * steps, compass) for steps in (1, 3, 4)]
-    assert floors.speed(lesson_of("tte", trips, trips[1:2], [20, 80, 500])).values.tolist() == [4 * 20]
-    ahead = floors.straight(lesson_of("hmp", trips, [walk([4, 4, 4, 1, 1, 2], compass)])).values.paths[0]
+    assert trip_floors.speed(data_of(trips_of(trips, [20, 80, 500]))).predict(trips_of(trips[1:2])).tolist() == [4 * 20]
+    ahead = (
+        trip_floors.straight(data_of(trips_of(trips))).predict(trips_of([walk([4, 4, 4, 1, 1, 2], compass)])).paths[0]
+    )
     assert ahead[0] == walk([4, 4, 4, 1, 1, 2, 1], compass)[-1]
 
 
@@ -118,7 +140,7 @@ def test_markov_tells_routes_apart_by_where_they_came_from():
     compass = Compass.around(disk(0))
     left, right = walk([0, 1, 1, 1, 1, 0], compass), walk([1, 0, 1, 1, 1, 2], compass)
     assert left[-2] == right[-2]
-    found = markov.markov(lesson_of("hmp", [left, right] * 20, [left[:-1], right[:-1]])).values
+    found = markov.markov(data_of(trips_of([left, right] * 20))).predict(trips_of([left[:-1], right[:-1]]))
     assert found.paths.first.tolist() == [left[-1], right[-1]]
 
 
@@ -140,7 +162,7 @@ def test_reference_fault_5_a_perfect_classifier_decodes_the_true_path():
     def next_move(cells):
         return np.eye(6, dtype=np.float32)[[moves.get(cell, 0) for cell in cells.tolist()]]
 
-    asked = Questions(Ragged.from_rows([path[:17]]), np.array([3]), 1, compass)
+    asked = Queries(Ragged.from_rows([path[:17]]), np.array([3]), 1, compass)
     found = move_networks.decode(lambda vectors, *_: (50 * vectors, ["seen"]), next_move, asked)
     assert found.paths[0][:3].tolist() == path[17:].tolist()
 
@@ -150,9 +172,12 @@ def test_reference_fault_5_a_perfect_classifier_decodes_the_true_path():
 def test_a_network_learns_a_route_end_to_end(model, futures):
     compass = Compass.around(disk(0))
     path = walk([0, 1, 2, 1, 0, 5, 0, 0, 1, 2, 3, 2, 1, 1, 0, 5, 4, 5, 0], compass)
-    lesson = lesson_of("hmp", [path] * 33, [path[:17]])
-    lesson = replace(lesson, vectors=lambda cells: 4 * (cells[:, None] == path).astype(np.float32), epochs=60)
-    assert model(replace(lesson, futures=futures)).values.paths[0][:3].tolist() == path[17:].tolist()
+
+    def one_hot(cells):
+        return 4 * (cells[:, None] == path).astype(np.float32)
+
+    fitted = model(data_of(trips_of([path] * 33, embedding=one_hot), epochs=60, futures=futures))
+    assert fitted.predict(trips_of([path[:17]], embedding=one_hot)).paths[0][:3].tolist() == path[17:].tolist()
 
 
 @pytest.mark.parametrize(

@@ -22,4 +22,4 @@ def test_the_penalty_is_the_one_that_refitting_without_each_group_would_choose(m
     model = ridge.fit_ridge(vectors.__getitem__, np.arange(36), labels[:, None], groups if group_size > 1 else None)
     assert model.penalty == penalty
     expected = Ridge(penalty).fit(vectors[:36], labels).predict(vectors[36:])
-    assert model(np.arange(36, 46))[:, 0] == pytest.approx(expected, abs=1e-3)
+    assert (vectors[36:] @ model.weights + model.offset)[:, 0] == pytest.approx(expected, abs=1e-3)

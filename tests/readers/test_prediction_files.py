@@ -11,15 +11,16 @@ from obsr_core.datasets import store
 from obsr_core.errors import ObsrError
 from obsr_core.results import tables
 from obsr_core.runs import submissions
+from obsr_core.runs.choices import setting_of
 from obsr_core.runs.request import Request
 from obsr_core.storage import spreadsheets
-from obsr_core.tasks import posing
+from obsr_core.tasks import setting_up
 from tests.importing.helpers import load, points, save, tracks
 
 
 def perfect(task=None):
     dataset = store.open_dataset("mine")
-    split = tables.split_table(posing.load_problem(dataset, posing.choose_setting(dataset, task=task)))
+    split = tables.split_table(setting_up.load_fold(dataset, setting_of(Request(dataset.name, task=task), dataset)))
     return (
         split[split.side == "test"].rename(columns={"label": "prediction"})[["id", "prediction"]].reset_index(drop=True)
     )

@@ -7,7 +7,7 @@ from sklearn.metrics import r2_score
 
 import obsr_core as obsr
 from obsr_core import ObsrError
-from obsr_core.runs import pipeline, store
+from obsr_core.runs import fitting, store
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.plan import make_plan
 from obsr_core.runs.request import Request
@@ -42,13 +42,13 @@ def test_folds_of_counts_share_one_scale():
 
 
 def test_a_split_without_folds_says_so():
-    with pytest.raises(ObsrError, match=r"takes no --folds\. Use trips"):
+    with pytest.raises(ObsrError, match=r"--folds is for splits .* such as cells, trips"):
         obsr.run("rides", split="time", folds=5)
 
 
 def test_a_smaller_share_of_the_labels_is_part_of_a_larger_one():
     plans = [make_plan(resolve(Request("town", model="mean", train_fraction=share))) for share in (0.1, 0.5, 1)]
-    few, half, whole = (set(pipeline.lesson_for(plan).train.cells.tolist()) for plan in plans)
+    few, half, whole = (set(fitting.training_data(plan.choices, plan.folds[0])[0].train.keys) for plan in plans)
     assert few < half < whole and len(few) == round(len(whole) / 10)
     assert len({plan.fingerprints.split for plan in plans}) == 1 and len({plan.id for plan in plans}) == 3
     assert plans[2].id == obsr.run("town", model="mean")["id"]
@@ -67,7 +67,7 @@ def test_transfer_learns_from_the_other_town_in_one_space(tmp_path, embedder):
     twin_town(tmp_path)
     run = obsr.run("town", embedder=embedder, model="ridge", train_on="twin", folds=5)
     assert run["r2"] > 0.6
-    assert store.open_run(run["id"]).request().train_on == "twin"
+    assert store.open_run(run["id"]).options["train_on"] == "twin"
 
 
 def test_transfer_sees_no_label_of_the_tested_town(tmp_path):

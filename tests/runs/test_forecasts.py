@@ -12,16 +12,15 @@ from obsr_core import ObsrError
 from obsr_core.datasets.store import open_dataset
 from obsr_core.grid.directions import Compass
 from obsr_core.grid.ragged import Ragged
-from obsr_core.models.base import Questions
-from obsr_core.models.continuing import continue_trips
-from obsr_core.runs import pipeline, running
-from obsr_core.runs.choices import resolve
+from obsr_core.models.continuing import Queries, continue_trips
+from obsr_core.runs import fitting, running
+from obsr_core.runs.choices import resolve, setting_of
 from obsr_core.runs.request import Request
 from obsr_core.runs.store import open_run
 from obsr_core.scoring.forecasts import Futures
 from obsr_core.scoring.metrics import forecast_terms
 from obsr_core.tasks.audit import group_overlaps
-from obsr_core.tasks.posing import choose_setting, load_problem
+from obsr_core.tasks.setting_up import load_fold
 from tests.models.test_models import walk
 from tests.towns import disk, rides
 
@@ -43,7 +42,7 @@ def test_the_papers_protocol_is_the_default_and_each_other_is_a_contest(town):
         for each in ({"history": 0.5}, {"cut": "observed"}, {"futures": 2})
     ]
     assert len({open_run(run).contest for run in [usual, *others]}) == 4 == len(obsr.leaderboard())
-    assert open_run(others[0]).request().command().endswith("--history 0.5")
+    assert "--history 0.5" in open_run(others[0]).request().command()
     with pytest.raises(ObsrError, match="different test sets"):
         obsr.compare(usual, others[0])
 
@@ -51,7 +50,7 @@ def test_the_papers_protocol_is_the_default_and_each_other_is_a_contest(town):
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("rides", {"history": 50}, "share above 0 and below 1"),
+        ("rides", {"history": 50}, "number above 0 and below 1"),
         ("rides", {"futures": 21}, "from 1 to 20"),
         ("rides", {"task": "tte", "history": 0.5}, "next cells"),
         ("town", {"futures": 3}, "next cells"),
@@ -68,7 +67,7 @@ def test_a_protocol_that_does_not_fit_is_refused(town, name, options, cause):
 def test_a_wide_beam_finds_the_likeliest_paths_of_all():
     compass, table = Compass.around(disk(0)), np.random.default_rng(0).dirichlet(np.ones(6), 7)
     histories = Ragged.from_rows([walk([1], compass), walk([4], compass)])
-    found = continue_trips(Questions(histories, np.array([2, 2]), 8, compass), lambda walks: table[walks.move()])
+    found = continue_trips(Queries(histories, np.array([2, 2]), 8, compass), lambda walks: table[walks.move()])
     for trip, came in enumerate([1, 4]):
         every = {moves: table[came, moves[0]] * table[moves] for moves in product(range(6), repeat=2)}
         likeliest, own = sorted(every, key=every.get, reverse=True)[:8], found.futures.take(np.array([trip]))
@@ -140,16 +139,14 @@ def test_leak_an_observed_history_ends_on_a_fix_and_does_not_bend_towards_the_fu
 
 
 def test_leak_best_is_told_nothing_of_where_trips_are_cut(town):
-    lessons = []
+    forecasts, tested = [], None
     for history in (0.85, 0.5):
         choices = resolve(Request("rides", model="best", embedder="location", history=history))
-        lessons.append(pipeline.lesson_for(running.prepare(choices), running.embeddings_of(choices)))
-    late, early = lessons
-    # The same histories, with trips that go on for a sixth as long again or as long again.
-    object.__setattr__(early, "test", late.test)
-    first, second = (pipeline.predict(choices.task, choices.model, lesson).values for lesson in lessons)
-    assert first.paths.lengths.max() < second.paths.lengths.max()
-    assert np.array_equal(*(each.probabilities[each.paths.offsets[:-1]] for each in (first, second)))
+        (fold,) = running.prepare(choices).folds
+        # The same histories, for models whose own trips are cut late and early.
+        tested = tested or fold.tested()
+        forecasts.append(fitting.train(choices, fold, running.embeddings_of(choices)).predict(tested))
+    assert np.array_equal(*(each.probabilities for each in forecasts))
 
 
 @pytest.mark.parametrize("group", [None, "MMSI"])
@@ -170,7 +167,9 @@ def test_the_audit_counts_test_trips_that_share_a_recording_or_a_vessel():
     harbor = open_dataset("harbor_vessels")
 
     def overlaps(**options):
-        return group_overlaps(harbor, load_problem(harbor, choose_setting(harbor, task="tte", **options)))
+        return group_overlaps(
+            harbor, load_fold(harbor, setting_of(Request(harbor.name, task="tte", **options), harbor))
+        )
 
     assert overlaps() == pytest.approx({"recording": 0.95, "mmsi": 0.99}, abs=0.02)
     assert overlaps(split="groups", group="mmsi") == {"recording": 0, "mmsi": 0}
@@ -178,6 +177,7 @@ def test_the_audit_counts_test_trips_that_share_a_recording_or_a_vessel():
 
 def test_leak_under_the_time_split_no_later_trip_is_in_view(town):
     choices = resolve(Request("rides", task="tte", model="speed", split="time"))
-    lesson = pipeline.lesson_for(running.prepare(choices))
-    assert lesson.train.departure.max() < lesson.validation.departure.min()
-    assert lesson.known.departure.max() < lesson.test.departure.min()
+    (fold,) = running.prepare(choices).folds
+    data, _ = fitting.training_data(choices, fold)
+    assert data.train.departure.max() < data.validation.departure.min()
+    assert data.known.departure.max() < fold.tested().departure.min()

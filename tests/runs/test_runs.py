@@ -45,13 +45,13 @@ def test_a_run_says_when_it_fails_to_beat_a_floor(town):
 
 def test_a_capped_run_is_labelled(town):
     run = store.open_run(obsr.run("rides", model="markov", max_trips=20)["id"])
-    assert (run["capped"], run["counts"]["trained_on"], run["counts"]["test"]) == (True, 20, 30)
+    assert (run.capped, run.counts["trained_on"], run.counts["test"]) == (True, 20, 30)
 
 
 def test_poor_map_coverage_is_warned_of_and_recorded(town):
     obsr.import_dataset("town", towns.sales().assign(lon=lambda f: f["lon"] + 0.06), target="price", replace=True)
     with pytest.warns(UserWarning, match="cover only"):
-        assert store.open_run(ridge()["id"])["coverage"]["features"] < 0.6
+        assert store.open_run(ridge()["id"]).as_json()["coverage"]["features"] < 0.6
 
 
 def test_the_command_that_a_run_shows_repeats_it(town):
@@ -128,8 +128,8 @@ def test_a_bad_bundle_adds_nothing(home, member):
 def test_a_runs_trips_add_up_to_its_scores(town):
     run = store.open_run(obsr.run("rides", model="markov")["id"])
     journeys = Journeys(run)
-    assert journeys.trips["error"].mean() == pytest.approx(run["metrics"]["haversine@10"])
-    assert np.trace(journeys.confusion()) / 30 == pytest.approx(run["metrics"]["accuracy@1"])
+    assert journeys.trips["error"].mean() == pytest.approx(run.metrics["haversine@10"])
+    assert np.trace(journeys.confusion()) / 30 == pytest.approx(run.metrics["accuracy@1"])
     assert journeys.ordered("Worst")["error"].is_monotonic_decreasing
     worst = journeys.continuation(journeys.ordered("Worst").index[0])
     step = worst.first_miss
@@ -169,5 +169,5 @@ def test_cached_work_costs_every_embedder_that_uses_it(town, monkeypatch):
     monkeypatch.setattr("obsr_core.features.counts.perf_counter", iter([0, 1000]).__next__)
     monkeypatch.setattr("obsr_core.runs.vectors.perf_counter", iter([0, 20, 0, 30]).__next__)
     runs = [ridge(embedder=embedder, seed=seed) for embedder in ("count", "contextual") for seed in (0, 1)]
-    assert [store.open_run(run["id"])["seconds"]["embedding"] for run in runs] == [1020, 1020, 1030, 1030]
+    assert [store.open_run(run["id"]).as_json()["seconds"]["embedding"] for run in runs] == [1020, 1020, 1030, 1030]
     assert (obsr.leaderboard()["seconds"] >= 1020).all()

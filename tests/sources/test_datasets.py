@@ -11,8 +11,10 @@ from obsr_core import download
 from obsr_core.datasets import store
 from obsr_core.errors import ObsrError
 from obsr_core.results import tables
+from obsr_core.runs.choices import setting_of
+from obsr_core.runs.request import Request
 from obsr_core.sources import hub, paper, portals, web
-from obsr_core.tasks import posing
+from obsr_core.tasks import setting_up
 from tests.importing import layouts
 from tests.importing.helpers import describe, load, noted, save_zip, table
 from tests.sources.mock_services import COMMIT, Reply, running
@@ -26,8 +28,8 @@ HOUSES = {"data/house_sales_king_county.parquet": layouts.king_county()}
 
 def official(name, task=None):
     dataset = store.open_dataset(name)
-    problem = posing.load_problem(dataset, posing.choose_setting(dataset, task=task, split="official"))
-    return tables.split_table(problem)
+    fold = setting_up.load_fold(dataset, setting_of(Request(dataset.name, task=task, split="official"), dataset))
+    return tables.split_table(fold)
 
 
 def held_out(split):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import obsr_core as obsr
-from obsr_core.mapping import kept, other_cuts
+from obsr_core.mapping import cached_maps, other_cuts
 from obsr_core.results.trip_errors import CONFIDENT_AND_WRONG, Journeys
 from obsr_core.runs.store import open_run
 from obsr_core.viz import city_maps, trip_maps
@@ -54,7 +54,7 @@ def test_the_whole_city_is_offered_and_then_drawn_with_a_cells_reasons(town, nam
     obsr.import_dataset("uses", made_up.districts(), target="use")
     run = obsr.run(name, model="ridge", embedder="location")["id"]
     assert "Make the map" in [button.label for button in opened("Predictions", run=run, tab="Whole city").button]
-    cell = kept.explained_map(open_run(run)).city_map.table["cell"][7]
+    cell = cached_maps.explained_map(open_run(run)).city_map.table["cell"][7]
     for shown in ("Prediction", layer):
         app = opened("Predictions", run=run, tab="Whole city", layer=shown, cell=cell)
         assert not app.error and f"Cell {cell}" in said(app) and "Shapley" in said(app)
@@ -64,7 +64,7 @@ def test_the_whole_city_is_offered_and_then_drawn_with_a_cells_reasons(town, nam
 def test_a_large_map_is_coarser_but_around_the_chosen_cell_and_on_request(town, monkeypatch):
     monkeypatch.setattr(city_maps, "MOST_AT_FIRST", 200)
     run = obsr.run("town", model="neighbours")["id"]
-    cells = kept.explained_map(open_run(run)).city_map.table["cell"]
+    cells = cached_maps.explained_map(open_run(run)).city_map.table["cell"]
 
     def drawn(**link):
         app = opened("Predictions", run=run, tab="Whole city", **link)

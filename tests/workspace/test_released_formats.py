@@ -26,12 +26,12 @@ def test_datasets_with_their_map_and_official_split():
 
 def test_runs_give_their_stored_scores_again():
     runs, problems = store.list_runs()
-    assert (sorted(run["task"] for run in runs), problems) == (["hmp", "tte", "value"], [])
+    assert (sorted(run.task for run in runs), problems) == (["hmp", "tte", "value"], [])
     assert len(obsr.leaderboard()) == 3
     for run in runs:
-        again = run.posed.terms(run.predictions()).metrics()
-        assert {metric: again[metric] for metric in run.metrics} == pytest.approx(run["metrics"])
-        assert len(obsr.get_predictions(run.id)) == run["counts"]["test"]
+        again = run.task_spec.terms(run.predictions()).metrics()
+        assert {metric: again[metric] for metric in run.metrics} == pytest.approx(run.metrics)
+        assert len(obsr.get_predictions(run.id)) == run.counts["test"]
 
 
 def test_a_stored_embedding_repeats_its_run():
@@ -39,12 +39,15 @@ def test_a_stored_embedding_repeats_its_run():
     assert obsr.run("town", embedding=stored["embedding"], model="ridge", seed=1)["embedder"] == "mine"
 
 
-def test_a_stored_run_keeps_its_id_and_every_key(home):
-    run = obsr.run("rides", task="tte", model="speed")
+def test_a_stored_run_keeps_every_key_and_gives_way_to_its_repetition(home):
     written = json.loads((home / "runs/bfd96d617900/run.json").read_text())
-    assert (run["id"], run["created"]) == (written["id"], written["created"])
     del written["format_version"]
-    assert holds(store.open_run(run["id"]).as_json(), written)
+    notes = {"notes": [*written.get("notes", []), store.OLD_INTERVALS]}
+    assert holds(store.open_run("bfd96d617900").as_json(), written | notes)
+    again = obsr.run("rides", task="tte", model="speed")
+    assert again["mae"] == pytest.approx(written["metrics"]["mae"])
+    with pytest.warns(UserWarning, match=f"bfd96d617900 is left out. The newer run {again['id']}"):
+        assert len(obsr.leaderboard()) == 3
 
 
 def holds(now, then):

@@ -74,11 +74,11 @@ def load(view: View, request: Request) -> tuple[Atlas, str] | None:
         title = part.identity.title()
         st.info(f"{escape_markdown(title)} has not been fitted to these cells yet. That takes seconds to minutes.")
         if st.button("Fit it now", type="primary"):
-            jobs.start(f"Fitting {title}", running.embed_job, **request.model_dump())
+            jobs.start(f"Fitting {title}", running.embed_job, **request.fields())
         return None
-    key = f"{request.embedder}-{view.resolution}" if part.is_own else vectors.vectors_key(choices, part)
+    key = f"{request.options['embedder']}-{view.resolution}" if part.is_own else vectors.vectors_key(choices, part)
     atlas, cells = memo.atlas(key, view.dataset, view.city, choices), vectors.own_cells(choices)
-    warnings = st.session_state.get(f"warnings-{request.embedder}", [])
+    warnings = st.session_state.get(f"warnings-{request.options['embedder']}", [])
     if isinstance(part.embedder, Stored):
         method = part.embedder.method_at(view.resolution)
         st.caption(

@@ -16,7 +16,7 @@ from obsr_core.embedders import registry
 from obsr_core.embedders.store import Stored, find_stored, stored_for
 from obsr_core.features.store import usable_features
 from obsr_core.models.registry import MODELS
-from obsr_core.runs.request import MOST_FOLDS
+from obsr_core.options.runs import MOST_FOLDS
 from obsr_core.ui.leaderboard import benchmark_list
 from obsr_core.ui.shared import embedding_form, run_form, uploads
 from obsr_core.ui.shared.view import View, dataset_title, link

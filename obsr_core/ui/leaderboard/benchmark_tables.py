@@ -65,7 +65,7 @@ def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -
     def cell(contest: Contest, score: Score | None) -> Cell:
         if score is None:
             return Cell("…" if awaited else tables.MISSING)
-        page = "trajectories" if TASKS[contest.task].has_trips else "predictions"
+        page = TASKS[contest.task].page.lower()
         # Whole, since a page that has to complete its link puts a step in the way of the Back button.
         place = {"dataset": contest.dataset, "resolution": contest.resolution}
         url = f"{page}?{urlencode({'run': score.run, **place, **carried})}"

@@ -9,6 +9,8 @@ from typing import Any
 import streamlit as st
 
 from obsr_core.models.registry import models_for
+from obsr_core.options.declaring import options_of
+from obsr_core.options.runs import ScoreOptions
 from obsr_core.reports.formats.html import to_html
 from obsr_core.reports.leaderboard import flat_paper_table, paper_tables_by_resolution, standings_table
 from obsr_core.results import bundles, leaderboard
@@ -31,7 +33,7 @@ _MOST_LISTED = 30
 
 
 def _start_sweep(requests: Sequence[Request]) -> None:
-    fields = [request.model_dump() for request in requests]
+    fields = [request.fields() for request in requests]
     jobs.start(f"Sweep of {len(requests)} runs", sweeps.sweep_job, requests=fields)
 
 
@@ -53,7 +55,7 @@ def paper_tables(view: View) -> None:
     if groups:
         titles = {boards.group_title(runs[0]): runs for runs in groups}
         runs = titles[address.choice(st.selectbox, "Task, model and split", "table", list(titles))]
-        task = runs[0].posed
+        task = runs[0].task_spec
         measured = f"Measured here{' on simulated data' * runs[0].simulated}: mean ± standard deviation over seeds."
         st.caption(f"{measured} {escape_markdown(boards.unit_note(runs[0]))}")
         if (unlike := departures(runs[0])) and not published.published(view.name, task.name).empty:
@@ -92,12 +94,10 @@ def _sweep_form(view: View, task: Task) -> None:
     )
     seeds = right.number_input("Seeds", 1, 20, 3)
     with st.container(horizontal=True):
-        base = run_form.choose_split(view, "sweep-").but(task=task.name)
-        base = run_form.choose_label_share(run_form.choose_folds(base, "sweep-"), "sweep-")
-        base = run_form.choose_protocol(base, task, "sweep-")
+        base = run_form.choose_variants(view, run_form.choose_split(view, "sweep-"), models.values(), prefix="sweep-")
         if run_form.counts_tags(*chosen):
             base = base.but(tags=run_form.choose_tags(view.dataset, "sweep-tags"))
-    every_seed = range(base.seed, base.seed + seeds)
+    every_seed = range(base.options["seed"], base.options["seed"] + seeds)
     requests = sweeps.grid(base, embedder=chosen, model=trained, resolution=resolutions, seed=every_seed)
     if st.button(f"Start {len(requests)} runs", type="primary", disabled=not (chosen and trained and resolutions)):
         _start_sweep(requests)
@@ -148,7 +148,7 @@ def costs(view: View) -> None:
         st.info("No run on this dataset uses an embedding yet. Start one in the sidebar.")
         return
     runs = contests[address.choice(st.selectbox, "Contest", "contest", list(contests))]
-    standings, metric = leaderboard.standings(runs), runs[0].posed.headline
+    standings, metric = leaderboard.standings(runs), runs[0].task_spec.headline
     score_title = with_unit(names.title(metric), "" if names.higher_is_better(metric) else runs[0].unit)
     for side, (cost, title) in zip(
         st.columns(2), [("seconds", "Seconds to embed and train"), ("dimensions", "Dimensions")], strict=True
@@ -167,7 +167,7 @@ def duel(view: View) -> None:
         return
     if (rival := scores.choose_rival(run, view, "Against")) is None:
         return
-    for metric in run.posed.main_metrics:
+    for metric in run.task_spec.main_metrics:
         scores.comparisons(run, [rival], metric)
     st.caption(
         "Both runs are scored on the same bootstrap resamples of spatial blocks or trips. That covers the luck of the "
@@ -177,7 +177,7 @@ def duel(view: View) -> None:
         result_page(run),
         label="See them on the map",
         icon=":material/map:",
-        query_params=at_run(run, versus=[rival.id], tab=None if run.posed.has_trips else "Compare"),
+        query_params=at_run(run, versus=[rival.id], tab="Compare" if run.task_spec.page == "Predictions" else None),
     )
     widgets.command(f"obsr compare {run.id} {rival.id}")
 
@@ -212,7 +212,8 @@ def _submission(view: View) -> None:
     )
     with st.container(horizontal=True):
         request = run_form.choose_split(view, "submission-")
-        request = run_form.choose_protocol(request, run_form.task_on_show(view.dataset), "submission-")
+        models = models_for(run_form.task_on_show(view.dataset)).values()
+        request = run_form.choose_variants(view, request, models, options_of(ScoreOptions), "submission-")
     file = st.file_uploader("Predictions", ["csv", "tsv", "parquet", "xlsx", "gz"], label_visibility="collapsed")
     if file and st.button("Score them"):
         run = submissions.score_file(request, uploads.keep_as_one([file]))

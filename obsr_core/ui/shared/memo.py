@@ -11,14 +11,13 @@ import streamlit as st
 
 from obsr_core.datasets import browsing, polygons, trips
 from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.items import Setting
 from obsr_core.datasets.store import Dataset
 from obsr_core.embedders.atlas import Atlas
-from obsr_core.embedders.standardising import Joined, Standardised
+from obsr_core.embedders.standardising import Joined, Standardiser
 from obsr_core.features import backdrop, counts
 from obsr_core.features.store import MapFeatures
-from obsr_core.mapping import kept as kept_maps
-from obsr_core.mapping import other_cuts
+from obsr_core.items.setting import Setting
+from obsr_core.mapping import cached_maps, other_cuts
 from obsr_core.results import comparisons, tables
 from obsr_core.results import ranking as rankings
 from obsr_core.results.trip_errors import Continuation, Journeys
@@ -26,7 +25,7 @@ from obsr_core.runs import running, vectors
 from obsr_core.runs.choices import Choices
 from obsr_core.runs.store import Run
 from obsr_core.tasks.audit import SplitReport, report
-from obsr_core.tasks.posing import load_problems
+from obsr_core.tasks.setting_up import load_fold
 from obsr_core.viz.pictures import Extent
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -75,7 +74,7 @@ def tag_counts(features: MapFeatures, dataset: Dataset, resolution: int, city: s
 
 @kept(4, "Splitting the data")
 def split_report(dataset: Dataset, setting: Setting) -> SplitReport:
-    return report(dataset, load_problems(dataset, setting)[setting.fold])
+    return report(dataset, load_fold(dataset, setting))
 
 
 @kept(6, "Reading the run")
@@ -96,13 +95,15 @@ def predictions(run: Run) -> pd.DataFrame:
 @kept(4, "Reading the run")
 def outlines(run: Run, dataset: Dataset | None) -> np.ndarray:
     """`dataset` is part of the key, since the shapes come and go with it."""
-    return tables.outlines(run)
+    shapes = tables.outlines(run)
+    assert shapes is not None
+    return shapes
 
 
 @kept(3, "Reading the map")
-def city_map(run: Run, key: str) -> kept_maps.ExplainedMap:
+def city_map(run: Run, key: str) -> cached_maps.ExplainedMap:
     """`key` identifies the data that the map was fitted on."""
-    return kept_maps.explained_map(run)
+    return cached_maps.explained_map(run)
 
 
 @kept(2, "Embedding the cells")
@@ -111,7 +112,8 @@ def atlas(key: str, dataset: Dataset, city: str | None, _choices: Choices) -> At
     cells, embeddings = vectors.own_cells(_choices), running.embeddings_of(_choices)
     cells = cells[np.any([embedding.covers(cells) for embedding in embeddings], axis=0)]
     parts = zip(embeddings, _choices.parts, strict=True)
-    return Atlas(Joined([Standardised(embedding, cells, part.identity.transform) for embedding, part in parts]), cells)
+    standardisers = [Standardiser.fit(embedding, cells, part.identity.transform) for embedding, part in parts]
+    return Atlas(Joined(standardisers, embeddings), cells)
 
 
 @kept(8, "Finding clusters")

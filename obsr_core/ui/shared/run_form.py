@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
 
 import streamlit as st
 
-from obsr_core.datasets.cuts import PAPER_HISTORY
-from obsr_core.datasets.items import BLOCK_LEVELS
-from obsr_core.datasets.other_targets import stored_columns
 from obsr_core.datasets.store import Dataset
-from obsr_core.datasets.trip_groups import has_legs
 from obsr_core.embedders import registry
 from obsr_core.embedders.base import Needs
 from obsr_core.embedders.identity import TRANSFORMS
@@ -18,15 +14,17 @@ from obsr_core.embedders.store import Stored, stored_for
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import usable_features
 from obsr_core.features.tags import TAG_SETS
+from obsr_core.models.base import Model
 from obsr_core.models.registry import models_for
+from obsr_core.options.applying import HasOptions, applicable, defaults_of
+from obsr_core.options.runs import MOST_SEED, VARIANTS
 from obsr_core.runs import running
 from obsr_core.runs.choices import resolve, setting_of
-from obsr_core.runs.request import MOST_EPOCHS, MOST_FOLDS, MOST_FUTURES, MOST_SEED, Request
-from obsr_core.splits.registry import SPLITS, splits_of
+from obsr_core.runs.request import Request
 from obsr_core.tasks.base import Task
-from obsr_core.tasks.posing import cautions
 from obsr_core.tasks.registry import tasks_of
-from obsr_core.ui.shared import address, jobs
+from obsr_core.tasks.setting_up import cautions
+from obsr_core.ui.shared import address, jobs, option_controls
 from obsr_core.ui.shared.view import View, dataset_title, link
 from obsr_core.viz.boards import escape_markdown
 
@@ -34,7 +32,8 @@ OWN = "own:"
 
 
 def choose_task(dataset: Dataset, key: str = "task") -> Task:
-    if len(tasks := tasks_of(dataset)) == 1:
+    tasks = tasks_of(dataset)
+    if len(tasks) == 1:
         return task_on_show(dataset)
     return tasks[
         address.choice(
@@ -55,68 +54,29 @@ def task_on_show(dataset: Dataset) -> Task:
 
 
 def choose_split(view: View, prefix: str = "") -> Request:
-    """A page that shows these beside the sidebar gives its copies a prefix."""
-    splits = splits_of(view.dataset)
+    """Return the request for the chosen split. A page that shows this beside the sidebar gives its copy a prefix."""
+    task = task_on_show(view.dataset)
+    splits = task.splits(view.dataset)
     help_text = "\n\n".join(f"**{name}**: {split.summary}" for name, split in splits.items())
     split = address.choice(st.selectbox, "Split", "split", list(splits), key=f"{prefix}split", help=help_text)
-    seed = address.whole_number("Seed", "seed", 0, 0, MOST_SEED, key=f"{prefix}seed") or 0
-    levels = None
-    if splits[split].takes_block_levels:
-        about = "How many resolutions coarser a block is than a cell."
-        levels = address.whole_number("Block size", "levels", BLOCK_LEVELS, 1, 4, key=f"{prefix}levels", help=about)
-    group = _choose_group(view.dataset, prefix) if splits[split].takes_group else None
-    task = task_on_show(view.dataset).name
-    return view.request(task=task, split=split, seed=seed, block_levels=levels, group=group)
+    seed = address.whole_number("Seed", "seed", 0, 0, MOST_SEED, key=f"{prefix}seed")
+    return view.request(task=task.name, split=split, seed=seed)
 
 
-def _choose_group(dataset: Dataset, prefix: str) -> str | None:
-    options = [*([""] if has_legs(dataset) else []), *stored_columns(dataset)]
-    about = "Trips with one value of this column stay on one side."
-    settings: dict[str, Any] = {"key": f"{prefix}group", "format_func": lambda name: name or "Recording", "help": about}
-    return address.choice(st.selectbox, "Group", "group", options, **settings) or None
-
-
-def choose_protocol(request: Request, task: Task, prefix: str = "", several: bool = True) -> Request:
-    """How much of a trip is seen, where it is cut and, with `several`, how many futures are asked for."""
-    if not task.continues_trips:
-        return request
-    paper = round(100 * PAPER_HISTORY)
-    seen = address.whole_number("Share of a trip seen (%)", "history", paper, 1, 99, key=f"{prefix}history") or paper
-    titles = {"paper": "The paper's", "observed": "At a real fix"}
-    about = "The paper fills gaps first, so a history can end on a cell that was drawn towards the future."
-    cut = address.choice(
-        st.selectbox, "Cut", "cut", list(titles), key=f"{prefix}cut", format_func=titles.get, help=about
-    )
-    futures = (
-        address.whole_number("Futures", "futures", 1, 1, MOST_FUTURES, key=f"{prefix}futures") if several else None
-    )
-    return request.but(history=seen / 100, cut=cut, futures=futures)
-
-
-def choose_folds(request: Request, prefix: str = "") -> Request:
-    """Offered where the request's split can be folded."""
-    if not SPLITS[request.split or ""].foldable:
-        return request
-    about = "Each part is tested in turn, so everything gets a prediction. It takes that many times as long."
-    settings = {"key": f"{prefix}folds", "placeholder": "None", "help": about}
-    return request.but(folds=address.whole_number("Folds", "folds", None, 2, MOST_FOLDS, **settings))
-
-
-def choose_label_share(request: Request, prefix: str = "") -> Request:
-    about = "The model learns from this share of the training side. The test side stays whole."
-    settings = {"key": f"{prefix}labels", "placeholder": "All", "help": about}
-    percent = address.whole_number("Share of the labels (%)", "labels", None, 1, 100, **settings)
-    return request.but(train_fraction=percent / 100 if percent else None)
-
-
-def choose_empty(request: Request, task: Task, prefix: str = "") -> Request:
-    """Offered for counts, under the splits that can take the zeros."""
-    if not (task.scaled and SPLITS[request.split or ""].foldable):
-        return request
-    titles = {"skip": "Left out", "zero": "Zeros"}
-    about = "Whether cells of the study area without any point are trained on and scored. The paper leaves them out."
-    settings: dict[str, Any] = {"key": f"{prefix}empty", "format_func": titles.get, "help": about}
-    return request.but(empty=address.choice(st.selectbox, "Empty cells", "empty", list(titles), **settings))
+def choose_variants(
+    view: View, request: Request, models: Collection[Model] = (), among: Collection[str] = VARIANTS, prefix: str = ""
+) -> Request:
+    """Return the request with those options that its task, its split or one of the models heeds."""
+    task = task_on_show(view.dataset)
+    parts: list[HasOptions] = [task, task.splits(view.dataset)[request.given["split"]]]
+    # Several models each keep their own default.
+    defaults = defaults_of([*parts, *models] if len(models) == 1 else parts)
+    for name in applicable([*parts, *models]):
+        option = VARIANTS[name]
+        if option.title and name in among:
+            value = option_controls.show(option, defaults.get(name, option.default), view.dataset, prefix)
+            request = request.but(**{name: value})
+    return request
 
 
 def show_cautions(view: View) -> None:
@@ -177,7 +137,7 @@ def _choose_transform(embedder: str) -> str:
 
 def start(request: Request) -> None:
     title = f"{resolve(request).model.title} on {dataset_title(request.dataset)}"
-    jobs.start(title, running.run_job, **request.model_dump())
+    jobs.start(title, running.run_job, **request.fields())
 
 
 def first_result_button(view: View) -> None:
@@ -207,17 +167,11 @@ def show(view: View) -> None:
     if embedder and not usable_features(view.name):
         link("Data", "Add map features for more", icon="add", tab="Map features")
     with st.expander("More settings"):
-        request = choose_label_share(choose_folds(choose_split(view))).but(model=name, embedder=embedder)
-        request = choose_protocol(choose_empty(request, task), task, several=models[name].has_chances)
+        request = choose_variants(view, choose_split(view), [models[name]]).but(model=name, embedder=embedder)
         if embedder and counts_tags(embedder):
             request = request.but(tags=choose_tags(view.dataset))
         if embedder:
             request = request.but(transform=_choose_transform(embedder))
-        if usual := models[name].epochs:
-            request = request.but(epochs=address.whole_number("Epochs", "epochs", usual, 1, MOST_EPOCHS))
-        if view.has_trips:
-            cap = address.whole_number("Most training trips", "max_trips", None, 10, 10**9, placeholder="All")
-            request = request.but(max_trips=cap)
     try:
         resolve(request)
     except ObsrError as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from obsr_core.datasets.cuts import HORIZON
+from obsr_core.items.cuts import HORIZON
 from obsr_core.results import tables, titles
 from obsr_core.results.comparisons import comparable
 from obsr_core.runs import store
@@ -23,14 +23,14 @@ _ICONS = {"better": ":green[:material/check_circle:]", "worse": ":red[:material/
 
 
 def label(run: Run) -> str:
-    task = f"{run.posed.short_title} · " if run.posed.short_title else ""
+    task = f"{run.task_spec.short_title} · " if run.task_spec.short_title else ""
     return f"{task}{titles.title(run)} · res. {run.resolution} · {run.id[:6]}"
 
 
 def choose_run(view: View) -> Run | None:
     """The run in the URL, or else the newest at this resolution. With none, offer to make one."""
     of_trips = view.shows_trips
-    runs = {run.id: run for run in view.runs if run.posed.has_trips == of_trips}
+    runs = {run.id: run for run in view.runs if (run.task_spec.page == "Trajectories") == of_trips}
     here = [run for run in runs.values() if view.city is None or run.city in (None, view.city)]
     fitting = [run for run in here if run.resolution == view.resolution]
     if not fitting and address.state().get("run") not in runs:
@@ -59,7 +59,7 @@ def _caveats(view: View, run: Run) -> None:
     if view.stored and not view.of_run(run).stored:
         st.warning("This run was made on other data than this workspace now has under that name.")
     if view.city and not run.city:
-        metric, own = run.posed.headline, run.by_city.get(view.city)
+        metric, own = run.task_spec.headline, run.by_city.get(view.city)
         alone = (
             f" In {view.city} alone, {names.title(metric)} is {names.written(metric, own[metric], run.unit)}."
             if own
@@ -98,8 +98,8 @@ def comparisons(run: Run, rivals: Sequence[Run], metric: str | None = None) -> N
 
 
 def summary(run: Run) -> None:
-    metrics = [*run.posed.main_metrics]
-    if run.futures:
+    metrics = [*run.task_spec.main_metrics]
+    if run.options["futures"] > 1:
         metrics[-1] = f"min_haversine@{HORIZON}"
     row = widgets.row_of_figures()
     for metric in metrics:
@@ -130,10 +130,10 @@ def details(run: Run) -> None:
     )
     made = entry.summary if entry else theirs
     st.markdown(
-        f"**{run.posed.title}.** {made} It learned from {counts['trained_on']:,} items, was checked on "
+        f"**{run.task_spec.title}.** {made} It learned from {counts['trained_on']:,} items, was checked on "
         f"{counts['validation']:,} and is scored on {counts['test']:,}."
-        + f" The first two counts are of one fold, and the score pools all {run.folds}."
-        * bool(run.folds)
+        + f" The first two counts are of one fold, and the score pools all {run.options['folds']}."
+        * bool(run.options["folds"])
     )
     for note in run.notes:
         st.caption(escape_markdown(note))

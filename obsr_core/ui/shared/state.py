@@ -10,6 +10,9 @@ from typing import Annotated, Any, TypedDict, get_args, get_origin, get_type_hin
 
 from pydantic import TypeAdapter
 
+from obsr_core.options.declaring import Option
+from obsr_core.options.runs import VARIANTS
+
 
 class Scope(IntEnum):
     """How long a choice lasts. One ends with whatever is named before it."""
@@ -37,7 +40,7 @@ class State(TypedDict, total=False):
     city: Annotated[str | None, Scope.DATASET]
     resolution: Annotated[int | None, Scope.DATASET, _PIN]
     job: Annotated[str | None, Scope.DATASET]
-    # The choices for a run, which Splits and Embeddings show too.
+    # The choices for a run, which Splits and Embeddings show too. Each option that has a control joins them below.
     task: Annotated[str | None, Scope.DATASET]
     model: Annotated[str | None, Scope.DATASET]
     embedder: Annotated[str | None, Scope.DATASET]
@@ -45,16 +48,6 @@ class State(TypedDict, total=False):
     transform: Annotated[str | None, Scope.DATASET]
     split: Annotated[str | None, Scope.DATASET]
     seed: Annotated[int | None, Scope.DATASET]
-    levels: Annotated[int | None, Scope.DATASET]
-    group: Annotated[str | None, Scope.DATASET]
-    folds: Annotated[int | None, Scope.DATASET]
-    labels: Annotated[int | None, Scope.DATASET]
-    empty: Annotated[str | None, Scope.DATASET]
-    history: Annotated[int | None, Scope.DATASET]
-    cut: Annotated[str | None, Scope.DATASET]
-    futures: Annotated[int | None, Scope.DATASET]
-    epochs: Annotated[int | None, Scope.DATASET]
-    max_trips: Annotated[int | None, Scope.DATASET]
     # Explore's filters.
     category: Annotated[list[str] | None, Scope.DATASET]
     days: Annotated[tuple[date, date] | None, Scope.DATASET]
@@ -103,7 +96,17 @@ class State(TypedDict, total=False):
     queue: Annotated[str | None, Scope.PAGE]
 
 
+def name_in_link(option: str) -> str:
+    return {"block_levels": "levels", "train_fraction": "labels"}.get(option, option)
+
+
+def _hint_of(option: Option) -> Any:
+    """A link holds a share in whole per cent."""
+    return Annotated[(int if option.value_type in (int, float) else str) | None, Scope.DATASET]
+
+
 _HINTS = get_type_hints(State, include_extras=True)
+_HINTS |= {name_in_link(name): _hint_of(option) for name, option in VARIANTS.items() if option.title}
 SCOPES: dict[str, Scope] = {name: get_args(hint)[1] for name, hint in _HINTS.items()}
 PINNED = frozenset(name for name, hint in _HINTS.items() if _PIN in get_args(hint))
 

@@ -66,7 +66,7 @@ class View:
 
     @property
     def has_trips(self) -> bool:
-        return self.stored.has_trips if self.stored else any(run.posed.has_trips for run in self.runs)
+        return self.stored.has_trips if self.stored else any(run.task_spec.page == "Trajectories" for run in self.runs)
 
     @property
     def item(self) -> str:
@@ -79,7 +79,7 @@ class View:
     @property
     def shows_trips(self) -> bool:
         """The linked run decides, since its dataset's name may since have gone to another kind of data."""
-        linked = (run.posed.has_trips for run in self.runs if run.id == address.state().get("run"))
+        linked = (run.task_spec.page == "Trajectories" for run in self.runs if run.id == address.state().get("run"))
         return next(linked, self.has_trips)
 
     def of_run(self, run: Run) -> View:
@@ -93,7 +93,7 @@ def dataset_title(name: str) -> str:
 
 
 def result_page(run: Run) -> str:
-    return PAGES["Trajectories" if run.posed.has_trips else "Predictions"]
+    return PAGES[run.task_spec.page]
 
 
 def at_run(run: Run, **values: Any) -> address.Link:

@@ -132,7 +132,7 @@ def _futures(view: View, run: Run, trip: Continuation) -> None:
     if trip.futures and np.isfinite(trip.futures[0][1]):
         chances = ", ".join(f"{100 * chance:.2g}%" for _, chance in trip.futures)
         st.caption(f"The probabilities of the {len(trip.futures)} futures, each as a whole path: {chances}.")
-    elif run.our_model and run.our_model.has_chances and view.of_run(run).stored:
+    elif run.our_model and "futures" in run.our_model.options and view.of_run(run).stored:
         about = "Runs this model again on half of each trip, with five futures."
         if st.button("See where the road forks", icon=":material/alt_route:", help=about):
             run_form.start(run.request().but(history=0.5, futures=5))

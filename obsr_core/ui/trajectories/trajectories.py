@@ -50,7 +50,7 @@ def _trip_table(run: Run, trips: pd.DataFrame, key: str, current: str | None = N
     listed, column = trips.head(_MOST_LISTED), st.column_config.NumberColumn
     shown = {
         "id": st.column_config.TextColumn("Trip"),
-        "error": column("Error (s)" if run.posed.predicts == Predicts.DURATION else "Error (m)", format="%.0f"),
+        "error": column("Error (s)" if run.task_spec.predicts == Predicts.DURATION else "Error (m)", format="%.0f"),
         "cells": column("Cells", help="The length of the whole trip."),
     }
     if address.state().get("order") == CONFIDENT_AND_WRONG and "confidence" in listed:
@@ -79,7 +79,7 @@ def trips(view: View, runs: Sequence[Run]) -> None:
     with table_side:
         row = _choose_trip(runs[0], memo.journeys(runs[0]))
     with map_side:
-        draw = forecast.continuation if runs[0].posed.predicts == Predicts.PATH else forecast.duration
+        draw = forecast.continuation if runs[0].task_spec.predicts == Predicts.PATH else forecast.duration
         draw(view, runs, row)
 
 

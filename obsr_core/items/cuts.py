@@ -3,9 +3,9 @@
 import numpy as np
 
 from obsr_core.grid.ragged import Ragged
+from obsr_core.options.runs import PAPER_HISTORY
 
-PAPER_HISTORY = 0.85
-SHORTEST_HMP_PATH = 3
+SHORTEST_PATH = 3
 # The longest horizon that is scored, and so the farthest that a prediction can wander.
 HORIZON = 10
 # Shares are counted in whole parts, since 0.85 × 20 falls short of 17 in floating point.
