@@ -89,7 +89,7 @@ def add(label, option):
 
 # Where each visit starts, and the controls that it then uses.
 CONTROLS = {
-    "?dataset=town": [partial(choose, label="Dataset", option="crowd"), tab("8")],
+    "?dataset=town": [partial(choose, label="Dataset", option="crowd"), tab("8"), tab("10")],
     "explore?dataset=town": [
         filtered(add("Category", "flat"), slide("Days", "ArrowRight"), slide("Hours of the day", "ArrowRight")),
         tab("Log"),

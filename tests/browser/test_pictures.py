@@ -82,8 +82,8 @@ def stored(browser, built_town, tmp_path_factory):
 SMALL_LARGE_SMALL = [resolution(10), resolution(8)]
 # Long and short ones in turn.
 TRIPS = ["143/2", "512/11", "349/12", "387/19"]
+# test_links.py compares the map on Home, after another dataset and resolution.
 JOURNEYS = {
-    "?dataset=crowd&resolution=8": [resolution(10), partial(choose, label="Dataset", option="town")],
     "explore?dataset=crowd&resolution=8": SMALL_LARGE_SMALL,
     "splits?dataset=crowd&resolution=8": SMALL_LARGE_SMALL,
     "embeddings?dataset=crowd&resolution=8&embedder=location": SMALL_LARGE_SMALL,

@@ -110,7 +110,8 @@ def test_no_part_of_a_link_is_replaced_in_silence(town, page, link, notice):
 
 # They start work or name a download, and change nothing that is on show.
 NOT_OF_THE_VIEW = {"Data", "CityCube"}
-FORM_FIELDS = {"Embedders", "Resolutions", "Models", "Seeds", "All datasets", "Column of ids"}
+FORM_FIELDS = {"Embedders", "Resolutions", "Models", "Seeds", "All datasets"}
+FORMS = ("benchmark-", "upload-")
 
 
 @pytest.mark.parametrize("name", ["town", "rides"])
@@ -122,7 +123,7 @@ def test_every_control_of_a_view_is_bound_to_the_link(town, name):
         for app in each_tab(page, dataset=name):
             bound = set(app.session_state["widget_keys"].values())
             widgets = [widget for kind in (*kinds, "button_group") for widget in app.get(kind)]
-            loose = {each.label for each in widgets if each.key not in bound and "benchmark-" not in str(each.key)}
+            loose = {each.label for each in widgets if each.key not in bound and not str(each.key).startswith(FORMS)}
             assert loose <= FORM_FIELDS, page
 
 
