@@ -27,6 +27,7 @@ _TYPE_TOPS = [2**bits - less for bits in (8, 15, 16) for less in range(1, 8)]
 _TYPE_ENDS = [127, -127, -128, -32767, -32768, 2**31 - 1, 1 - 2**31, -(2**31), 2**32 - 1]
 _EITHER_SIGN = [99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 1e15, *_NINES, *_REPEATED_DIGITS]
 _CODES = np.array([-1, -9, *_TYPE_TOPS, *_TYPE_ENDS, *_EITHER_SIGN, *np.negative(_EITHER_SIGN)])
+_CENSUS_CODES_FROM = -2e8
 # How many of the lowest and of the highest values may be codes.
 _ENDS = 8
 # A column with fewer different values than this is a flag or a scale, in which anything may lie apart.
@@ -86,6 +87,9 @@ def find_no_data(
     """
     table = values.reshape(len(values), -1) if len(values) else np.empty((0, 0))
     marked = np.zeros(table.shape, bool)
+    # A census code is one wherever it lies, even above the sum of several in a row of totals.
+    very_low = table <= _CENSUS_CODES_FROM
+    marked[very_low] = is_among(table[very_low], _CODES)
     for place, suspect in _suspects(table):
         if suspect.is_certain:
             marked[:, place] |= table[:, place] == suspect.value

@@ -22,6 +22,11 @@ def test_a_code_that_cannot_be_a_measurement_is_dropped_alone_or_beside_other_co
     assert np.argwhere(marked).tolist() == [[row, 1] for row in range(len(codes))]
 
 
+def test_a_row_of_totals_hides_no_census_code():
+    column = np.append([-666666666, -666666666], INCOMES)
+    assert np.flatnonzero(find_no_data("It", np.append(column, column.sum()))).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("others", "value", "count"),
     [
