@@ -46,7 +46,9 @@ def count_tags(batches: Iterable[pa.RecordBatch], cells: np.ndarray, tag_set: st
         tags = tags.keep(tags.values >= 0)
         if not (wanted := tags.lengths > 0).any():
             continue
-        shape_of_pair, cell_of_pair = outlines.touching(batch["geometry"].filter(wanted))
+        # A filter would copy the shapes even where it keeps them all.
+        shapes = batch["geometry"] if wanted.all() else batch["geometry"].filter(wanted)
+        shape_of_pair, cell_of_pair = outlines.touching(shapes)
         hits = tags.take(np.flatnonzero(wanted)[shape_of_pair])
         total.resize(size := (len(cells), len(columns)))
         ones = np.ones(len(hits.values), np.float32)

@@ -22,6 +22,8 @@ _CORNER_BYTES = 16
 # In degrees. A corner nearer than this to an edge decides nothing.
 _DOUBT = 1e-9
 _SHAPES_A_PASS = 10_000
+# Beyond this many times a small shape's radius, GEOS is faster than the corners.
+_LARGE_TO_SMALL = 4
 
 Pairs = tuple[np.ndarray, np.ndarray]
 
@@ -54,6 +56,12 @@ def _circles(corners: Ragged) -> tuple[np.ndarray, np.ndarray]:
     radius = np.full(len(corners), np.inf)
     radius[read] = np.maximum.reduceat(np.abs(away), first) + _DOUBT
     return centre, radius
+
+
+def _boxes(corners: Ragged) -> np.ndarray:
+    points = corners.values.view(float).reshape(-1, 2)
+    starts = corners.offsets[:-1]
+    return shapely.box(*np.minimum.reduceat(points, starts).T, *np.maximum.reduceat(points, starts).T)
 
 
 class Outlines:
@@ -96,27 +104,33 @@ class Outlines:
         """The pairs that touch, those that may, and the shapes that are too large or intricate to tell."""
         centre, radius = _circles(corners)
         is_small = radius < self._small
-        small = np.flatnonzero(is_small)
-        square, near = self._squares(centre[small])
-        reached = near.lengths[square] > 0
-        small = small[reached]
-        square = square[reached]
-        # Most shapes lie wholly in the cell that is nearest to their square.
-        home = near.values[near.offsets[square]]
-        at_home = self._outside_by(centre[small], home) < -radius[small]
-        candidates = near.take(square[~at_home])
-        shape = np.repeat(small[~at_home], candidates.lengths)
-        close = ~(self._outside_by(centre[shape], candidates.values) > radius[shape])
-        shape = shape[close]
-        cell = candidates.values[close]
+        is_large = ~(radius < _LARGE_TO_SMALL * self._small)
+        at_home, (shape, cell) = self._by_circles(np.flatnonzero(is_small), centre, radius)
+        medium = np.flatnonzero(~is_small & ~is_large)
+        which, near = self._tree.query(_boxes(corners.take(medium)))
+        shape = np.append(shape, medium[which])
+        cell = np.append(cell, near)
         # A first corner within the cell spares a look at the others.
         inside = self._outside_by(corners.values[corners.offsets[shape]], cell) < -_DOUBT
         rest = ~inside
         apart = np.zeros(len(shape), bool)
         inside[rest], apart[rest] = self._sides(corners.take(shape[rest]), cell[rest])
-        sure = np.append(small[at_home], shape[inside]), np.append(home[at_home], cell[inside])
+        sure = np.append(at_home[0], shape[inside]), np.append(at_home[1], cell[inside])
         undecided = ~inside & ~apart
-        return sure, (shape[undecided], cell[undecided]), np.flatnonzero(~is_small)
+        return sure, (shape[undecided], cell[undecided]), np.flatnonzero(is_large)
+
+    def _by_circles(self, small: np.ndarray, centre: np.ndarray, radius: np.ndarray) -> tuple[Pairs, Pairs]:
+        """The small shapes that lie wholly in one cell, and for the others the cells that their circles may reach."""
+        square, near = self._squares(centre[small])
+        reached = near.lengths[square] > 0
+        small = small[reached]
+        square = square[reached]
+        home = near.values[near.offsets[square]]
+        at_home = self._outside_by(centre[small], home) < -radius[small]
+        candidates = near.take(square[~at_home])
+        shape = np.repeat(small[~at_home], candidates.lengths)
+        close = ~(self._outside_by(centre[shape], candidates.values) > radius[shape])
+        return (small[at_home], home[at_home]), (shape[close], candidates.values[close])
 
     def _sides(self, corners: Ragged, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each shape has a corner within its cell, and whether one edge of the cell parts the two."""
