@@ -10,14 +10,13 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from obsr_core.grid.cells import cells_to_cut_polygons
 from obsr_core.grid.ragged import Ragged
 
 # How little-endian WKB begins for a point, a line and a polygon of one ring, and the bytes before the first corner.
-_HEADERS = {b"\1\1\0\0\0": 5, b"\1\2\0\0\0": 9, b"\1\3\0\0\0\1\0\0\0": 13}
+_HEADERS = {b"\1\1\0\0\0": 5, b"\1\2\0\0\0": 9, b"\1\3\0\0\0\1\0\0": 13}
 _CORNER_BYTES = 16
 # In degrees. A corner nearer than this to an edge decides nothing.
 _DOUBT = 1e-9
@@ -33,9 +32,11 @@ def corners_of(wkb: pa.Array) -> Ragged:
     wkb = wkb.cast(pa.large_binary())
     offsets = np.frombuffer(wkb.buffers()[1], np.int64, len(wkb) + 1, 8 * wkb.offset)
     starts, data = offsets[1:].copy(), wkb.buffers()[2]
+    # Each shape's first eight bytes, as one number. No WKB is shorter.
+    heads = np.ndarray(max(data.size - 7, 0), "<u8", data, strides=(1,))[offsets[:-1]]
     for header, size in _HEADERS.items():
-        plain = pc.starts_with(wkb, header).to_numpy(zero_copy_only=False)
-        starts[plain] = offsets[:-1][plain] + size
+        plain = heads & np.uint64(256 ** len(header) - 1) == int.from_bytes(header, "little")
+        np.copyto(starts, offsets[:-1] + size, where=plain)
     # Read as twice as many values, headers and corners take turns, and Arrow can copy out the corners.
     cuts = np.append(np.column_stack([offsets[:-1], starts]), offsets[-1])
     pieces = pa.Array.from_buffers(pa.large_binary(), 2 * len(wkb), [None, pa.py_buffer(cuts), data])
@@ -145,7 +146,7 @@ class Outlines:
 
     def _squares(self, positions: np.ndarray) -> tuple[np.ndarray, Ragged]:
         """Each position's square in a grid, and for each square the cells within a small shape's reach, by distance."""
-        size = self._small
+        size = 1.5 * self._small
         column = np.floor(positions.real / size)
         row = np.floor(positions.imag / size)
         square, distinct = pd.factorize((column * 2**26 + row).astype(np.int64))
@@ -153,7 +154,7 @@ class Outlines:
         one[square] = np.arange(len(square))
         lon = size * (column[one] + 0.5)
         lat = size * (row[one] + 0.5)
-        reach = 1.5 * size
+        reach = size / 2 + self._small
         which, cell = self._tree.query(shapely.box(lon - reach, lat - reach, lon + reach, lat + reach))
         # The tree answers square by square, so this sorts within each.
         distance = np.abs((lon + 1j * lat)[which] - self._centres[cell])
