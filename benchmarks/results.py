@@ -36,8 +36,18 @@ GROUPINGS: dict[str, dict[str, Any]] = {
 }
 # A title, the options, the models and the metrics of each table.
 TRIP_TABLES: list[tuple[str, dict[str, Any], list[str], list[str]]] = [
-    ("Travel time", {"task": "tte"}, ["speed", "lstm", "transformer", "boosted", "best"], ["mae", "rmse", "mape"]),
-    ("Under the time split", {"task": "tte", "split": "time"}, ["speed", "boosted", "best"], ["mae", "rmse", "mape"]),
+    (
+        "Travel time",
+        {"task": "tte"},
+        ["speed", "routes", "lstm", "transformer", "boosted", "best"],
+        ["mae", "rmse", "mape"],
+    ),
+    (
+        "Under the time split",
+        {"task": "tte", "split": "time"},
+        ["speed", "routes", "boosted", "best"],
+        ["mae", "rmse", "mape"],
+    ),
     (
         "Next cells",
         {},
@@ -118,7 +128,7 @@ def models(_: Path) -> None:
     # Most of King County lies outside the map extract at hand.
     for dataset, embedder, metric in (("chicago_crime", "multiscale", "r2"), ("king_county", "location", "rmse")):
         for split in ("cells", "blocks"):
-            listed = ["mean", "neighbours", "mlp", "ridge", "boosted", "best"]
+            listed = ["mean", "neighbours", "kriging", "mlp", "ridge", "boosted", "best"]
             runs = obsr.sweep([dataset], embedders=[embedder], models=listed, split=split, folds=5, tags="wide")
             scores = runs.set_index("model")[metric]
             row = {"Data": dataset, "Embedder": f"`{embedder}`", "Split": split, "Metric": names.title(metric)}

@@ -37,7 +37,7 @@ def test_an_example_runs_and_gives_a_verdict(page, capsys):
 
 def test_the_benchmarks_examples_work(tmp_path, capsys):
     exec(example("benchmark.md"), {})
-    assert "ranks first" in (printed := capsys.readouterr().out) or "share first place" in printed
+    assert "which needs none" in capsys.readouterr().out
     (path := tmp_path / "a.toml").write_text(
         re.search(r"```toml\n(.*?)```", (ROOT / "docs/benchmark.md").read_text(), re.S)[1]
     )

@@ -3,7 +3,7 @@
 Keywords are the command's flags with underscores. A request that cannot be met raises `ObsrError`.
 """
 
-from obsr_core.api.benchmarks import benchmark
+from obsr_core.api.benchmarks import benchmark, replicates
 from obsr_core.api.data import attach_features, download, import_dataset, list_datasets
 from obsr_core.api.items import describe, embed, get_cells, get_features, get_split
 from obsr_core.api.maps import explain, predict
@@ -28,6 +28,7 @@ __all__ = [
     "list_datasets",
     "list_runs",
     "predict",
+    "replicates",
     "run",
     "score",
     "sweep",

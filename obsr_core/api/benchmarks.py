@@ -8,6 +8,7 @@ import pandas as pd
 
 from obsr_core.api.common import File, as_list, warn
 from obsr_core.api.summaries import Summary
+from obsr_core.errors import ObsrError
 from obsr_core.options.keywords import takes_options
 from obsr_core.options.runs import BenchmarkOptions
 
@@ -18,7 +19,7 @@ def benchmark(
     *,
     suite: str | None = None,
     embedders: Sequence[Any] | Mapping[str, Any] = (),
-    embedding: File | pd.DataFrame | Sequence[File | pd.DataFrame] = (),
+    embedding: File | pd.DataFrame | Sequence[File | pd.DataFrame] | Mapping[str, Any] = (),
     config: File | None = None,
     out: File | None = None,
     param: Mapping[str, Any] | None = None,
@@ -28,6 +29,9 @@ def benchmark(
     folds: int | None = None,
     train_fraction: float | Sequence[float] = (),
     train_on: str | None = None,
+    metric: str | None = None,
+    gain_over: str | None = None,
+    replicates: int | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     **options: Unpack[BenchmarkOptions],
@@ -41,9 +45,10 @@ def benchmark(
     suite
         builtin, obsr or cityrep.
     embedders
-        What `run` takes as `embedder`, and paths or frames. As a dict, it names your own.
+        What `run` takes as `embedder`, and paths or frames. As a dict, it names your own. Those
+        names can be joined, as in "mine+theirs".
     embedding
-        Files or frames of your own, each judged by itself.
+        Files or frames of your own, each judged by itself. As a dict, or as NAME=FILE, it names them.
     config
         A TOML file, such as a report's. Keywords overrule it.
     out
@@ -62,6 +67,12 @@ def benchmark(
         Shares of the labels, for a curve over them.
     train_on
         A dataset to train on, for a test of transfer to the others.
+    metric
+        What to judge by, such as r2 or mae. Default: each task's own headline.
+    gain_over
+        The name of an embedding. What each other one adds to it is tested too.
+    replicates
+        How many seeds our trained embedders get, such as hex2vec.
     jobs
         How many local processes to use.
     scheduler
@@ -78,9 +89,8 @@ def benchmark(
     from obsr_core.benchmarks.running import run_benchmark
     from obsr_core.reports.files import check_folder, write_report
 
-    named = embedders.items() if isinstance(embedders, Mapping) else [(None, each) for each in as_list(embedders)]
     reading = options.get("shapes"), options.get("on"), options.get("missing")
-    fields, objects = entrants.sorted_out(named, as_list(embedding), *reading)
+    fields, objects = entrants.sorted_out(_named(embedders), _named(embedding), *reading)
     estimator = None if isinstance(model, str) else model
     fields |= recipes.fields_of(as_list(datasets), as_list(target), options) | {
         "suite": suite,
@@ -90,6 +100,9 @@ def benchmark(
         "folds": folds,
         "train_fraction": as_list(train_fraction),
         "train_on": train_on,
+        "metric": metric,
+        "gain_over": gain_over,
+        "replicates": replicates,
     }
     recipe = recipes.recipe_of(fields, Path(config) if config else None)
     if out:
@@ -102,3 +115,35 @@ def benchmark(
     frames = findings.frames()
     figures = frames["scores"][["dataset", "target", "split", "embedder", "metric", "value", "floor", "mark"]]
     return Summary.of({"id": findings.id, "answer": " ".join(findings.answer), **frames}, findings.answer, figures)
+
+
+def _named(things: Any) -> list[tuple[str | None, Any]]:
+    return list(things.items()) if isinstance(things, Mapping) else [(None, thing) for thing in as_list(things)]
+
+
+def replicates(*embeddings: Any) -> Any:
+    """Return several seeds of one method as one entrant, for a dict of `benchmark`'s `embedders` or `embedding`.
+
+    Its score is their mean, and a verdict on it holds over both places and seeds.
+
+    Parameters
+    ----------
+    *embeddings
+        Files, frames, functions or objects, one for each seed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> def waves(seed):
+    ...     directions = np.random.default_rng(seed).normal(0, 30, (2, 8))
+    ...     return lambda lat, lon: np.sin(np.column_stack([lat, lon]) @ directions)
+    >>> mine = obsr.replicates(waves(0), waves(1), waves(2))
+    >>> found = obsr.benchmark("chicago_shootings", embedders={"waves": mine}, splits="cells", folds=2)
+    >>> found["scores"]["replicates"].tolist()
+    [3]
+    """
+    from obsr_core.benchmarks.entrants import Replicates
+
+    if not embeddings:
+        raise ObsrError("Give `replicates` an embedding for each seed.")
+    return Replicates(embeddings)

@@ -96,5 +96,5 @@ def leaderboard() -> pd.DataFrame:
     runs, problems = store.list_runs()
     board = board_of(runs)
     warn(problems)
-    warn(f"The run {run_id} is left out. {reason}" for run_id, reason in board.left_out.items())
+    warn(board.warnings())
     return standings(board.runs)

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from obsr_core.benchmarks.recipes import Recipe
+from obsr_core.results.ranking import Rank
 
 Interval = list[float] | None
-# A score on less of the cells than this is marked, since it says little about its embedder.
-THIN_COVERAGE = 0.9
+# Every table gives the cover of a score that is on a smaller share of the items than this.
+THIN_COVERAGE = 0.99
+OVER_POSITION = "position"
+# The first tested a gain against a ridge on position, which an embedding of position alone could beat.
+JUDGE_VERSION = 2
+_OLD_GAINS = (
+    "Its gains over position come from an earlier test that was too easy, so they are no verdicts. Run it again."
+)
 
 
 class Row(BaseModel):
@@ -54,8 +61,18 @@ class Measured(Row):
 
 
 class Score(Measured):
-    # The share of the cells that have a vector or, for a map embedder, map features.
+    # With several, the value is their mean, and `run` is the first.
+    replicates: int = 1
+    deviation: float | None = None
+    # Whether it could have had other seeds and has one, so that its verdicts are about these vectors alone.
+    one_seed: bool = False
+    dimensions: int | None = None
+    # The share of the items that have a vector or, for a map embedder, of the cells that have map features.
     coverage: float = 1
+    # Whether it returns held-out labels all but exactly.
+    leaks: bool = False
+    # Why it does not count towards the ranking, where its contest does.
+    unranked: str = ""
     # "best", "tied" where the best does not beat it after a correction within this contest, or empty.
     mark: str = ""
     # The corrected outcome against the strongest floor.
@@ -82,26 +99,18 @@ class Verdict(Row):
     interval: Interval
     # After the correction for their number.
     p_value: float | None
-    # "better", "worse", "unclear" or "same"; "unknown" where the metric is undefined.
+    # "better", "worse", "unclear" or "same"; "unknown" where none can be given; "outdated" for an old test.
     outcome: str
     # The true difference that one comparison on this data would show four times in five.
     detectable: float | None
 
 
 class Gain(Verdict):
-    """Position with the embedding, against position alone."""
+    """The embedding joined to position or to another embedding, against that alone."""
 
     embedder: str
-
-
-class Rank(BaseModel):
-    embedder: str
-    # None for an embedder that met no other.
-    rank: int | None
-    rank_interval: list[int] | None
-    # The share of the contests in which it scored above a rival, as a mean over its rivals.
-    win_share: float | None
-    contests: int
+    # "position", or the other embedding's name.
+    over: str = OVER_POSITION
 
 
 class Gap(BaseModel):
@@ -117,6 +126,7 @@ class Gap(BaseModel):
 class Findings(BaseModel):
     id: str
     created: str
+    judge_version: int = 1
     recipe: Recipe
     embedders: list[str]
     # While it runs, only contests and scores are filled in.
@@ -135,6 +145,14 @@ class Findings(BaseModel):
     not_covered: list[Gap] = []
     failed: list[Gap] = []
     warnings: list[str] = []
+
+    @model_validator(mode="after")
+    def _without_old_verdicts_on_gains(self) -> Findings:
+        if self.judge_version < JUDGE_VERSION and self.gains and _OLD_GAINS not in self.answer:
+            self.gains = [gain.model_copy(update={"outcome": "outdated", "p_value": None}) for gain in self.gains]
+            self.answer = [text for text in self.answer if not text.startswith("Against position alone")]
+            self.answer.append(_OLD_GAINS)
+        return self
 
     def frames(self) -> dict[str, pd.DataFrame]:
         kinds: dict[str, type[BaseModel]] = {"scores": Score, "ranking": Rank, "comparisons": Verdict, "gains": Gain}

@@ -19,6 +19,8 @@ from obsr_core.options.checking import checked
 from obsr_core.options.declaring import flag, options_of
 from obsr_core.options.runs import MOST_FOLDS, BenchmarkOptions
 
+MOST_REPLICATES = 20
+
 
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
@@ -84,6 +86,10 @@ class Recipe(_WithOptions):
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = 5
     train_fraction: list[Annotated[float, Field(gt=0, le=1)]] = []
     train_on: str | None = None
+    # None asks for each task's own headline.
+    metric: str | None = None
+    gain_over: str | None = None
+    replicates: Annotated[int, Field(ge=1, le=MOST_REPLICATES)] = 1
     # What an earlier report was made with. It changes nothing, and differences from it are pointed out.
     made_with: dict[str, Any] = {}
 
@@ -112,11 +118,12 @@ class Recipe(_WithOptions):
     def command(self) -> str:
         """Return the command that repeats it. Where flags cannot say all, that names the TOML file."""
         if any(case != Case(name=case.name) for case in self.datasets) or any(
-            each != EmbeddingFile(file=each.file) for each in self.embeddings
+            each != EmbeddingFile(file=each.file, label=each.label) for each in self.embeddings
         ):
             return "obsr benchmark --config benchmark.toml"
         words = ["obsr", "benchmark", *(case.name for case in self.datasets)]
-        words += [word for each in self.embeddings for word in ("--embedding", Path(each.file).name)]
+        for each in self.embeddings:
+            words += ["--embedding", "=".join(filter(None, [each.label, Path(each.file).name]))]
         words += [word for key, values in self.param.items() for word in ("--param", f"{key}={_commas(values)}")]
         others = self.model_dump(exclude_defaults=True, exclude={"datasets", "embeddings", "param", "made_with"})
         return shlex.join([*words, *(word for name, value in others.items() for word in (flag(name), _commas(value)))])

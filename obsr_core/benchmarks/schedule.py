@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from obsr_core.benchmarks.entrants import POSITION, Entrant
+from obsr_core.benchmarks.entrants import POSITION, POSITION_ALONE, Entrant, find_entrant
 from obsr_core.benchmarks.findings import Gap
 from obsr_core.benchmarks.recipes import Case, Recipe
 from obsr_core.benchmarks.suites import cases_of
@@ -14,9 +14,10 @@ from obsr_core.models.registry import MODELS
 from obsr_core.runs.request import Request
 from obsr_core.runs.sweeps import MOST_RUNS
 from obsr_core.splits.registry import split_names
-from obsr_core.tasks.registry import choose_task
+from obsr_core.tasks.registry import TASKS, choose_task
 
-Purpose = Literal["score", "position", "gain", "curve", "transfer"]
+# "gain" is an entrant with position, and "position" is position alone. "gain over" is it with that of --gain-over.
+Purpose = Literal["score", "position", "gain", "gain over", "curve", "transfer"]
 _USUAL_SPLITS = ("cells", "trips", "blocks")
 
 
@@ -32,29 +33,35 @@ class Trial:
 @dataclass
 class Schedule:
     trials: list[Trial] = field(default_factory=list)
-    # Cases that cannot be posed at all.
+    # Cases that cannot be set up at all.
     failed: list[Gap] = field(default_factory=list)
 
 
 def schedule_of(recipe: Recipe, entrants: list[Entrant], estimator: Any = None) -> Schedule:
-    probes = list(dict.fromkeys(model.name for model in MODELS if model.needs_embedding))
-    if recipe.model and recipe.model not in probes:
-        raise ObsrError(f"{recipe.model[:40]!r} is no model that takes an embedding. Choose from {listing(probes)}.")
-    unknown = set(recipe.splits) - set(split_names())
-    if unknown:
-        raise ObsrError(f"There is no split {listing(unknown)}. Choose from {listing(split_names())}.")
+    _check_names(recipe)
     schedule = Schedule()
     for case in cases_of(recipe):
         try:
             schedule.trials += _trials(recipe, case, entrants, estimator)
         except ObsrError as error:
             names = [entrant.name for entrant in entrants]
-            schedule.failed.append(
-                Gap(dataset=case.name, target=case.target, splits=[], embedders=names, reason=str(error))
-            )
+            gap = Gap(dataset=case.name, target=case.target, splits=[], embedders=names, reason=str(error))
+            schedule.failed.append(gap)
     if len(schedule.trials) > MOST_RUNS:
         raise ObsrError(f"That is {len(schedule.trials):,} runs, and the limit for one benchmark is {MOST_RUNS:,}.")
     return schedule
+
+
+def _check_names(recipe: Recipe) -> None:
+    probes = list(dict.fromkeys(model.name for model in MODELS if model.needs_embedding))
+    if recipe.model and recipe.model not in probes:
+        raise ObsrError(f"{recipe.model[:40]!r} is no model that takes an embedding. Choose from {listing(probes)}.")
+    unknown = set(recipe.splits) - set(split_names())
+    if unknown:
+        raise ObsrError(f"There is no split {listing(unknown)}. Choose from {listing(split_names())}.")
+    metrics = list(dict.fromkeys(metric for task in TASKS.values() for metric in task.main_metrics))
+    if recipe.metric and recipe.metric not in metrics:
+        raise ObsrError(f"--metric cannot be {recipe.metric[:40]!r}. Choose from {listing(metrics, 30)}.")
 
 
 def _trials(recipe: Recipe, case: Case, entrants: list[Entrant], estimator: Any) -> Iterator[Trial]:
@@ -62,34 +69,44 @@ def _trials(recipe: Recipe, case: Case, entrants: list[Entrant], estimator: Any)
     task = choose_task(dataset, case.task)
     suited = task.splits(dataset)
     splits = [name for name in dict.fromkeys(recipe.splits or _USUAL_SPLITS) if name in suited]
-    if not splits:
+    if recipe.splits and not splits:
         raise ObsrError(f"{case.name} has none of the splits {listing(recipe.splits)}. It has {listing(suited)}.")
+    splits = splits or list(suited)[:1]
     shared = Request(case.name, **recipe.options | case.model_dump(exclude={"name"})).but(
         # It is fixed here, so that no table of cells brings one of its own.
         resolution=case.resolution or dataset.entry.resolution,
         model=(recipe.model or task.probe) if estimator is None else estimator,
+        split_seed=recipe.options.get("split_seed", recipe.seed),
     )
 
-    def trial(split: str, entrant: Entrant, name: str, purpose: Purpose, **more: Any) -> Trial:
-        request = shared.but(
-            split=split,
-            folds=recipe.folds if "folds" in suited[split].options else None,
-            embedder=list(entrant.parts) if entrant.is_own else "+".join(entrant.parts),
-            param=entrant.param,
-            label=entrant.label,
-            transform=shared.options["transform"] if entrant.is_own else None,
-            **more,
-        )
-        return Trial(case, split, name, purpose, request)
+    def trials(split: str, name: str, entrant: Entrant, purpose: Purpose, **more: Any) -> Iterator[Trial]:
+        for embedders, seeds_on in entrant.replicates(recipe.replicates):
+            request = shared.but(
+                split=split,
+                folds=recipe.folds if "folds" in suited[split].options else None,
+                embedder=embedders if entrant.is_own else "+".join(embedders),
+                param=entrant.param,
+                seed=recipe.seed + seeds_on,
+                transform=shared.options["transform"] if entrant.is_own else None,
+                **more,
+            )
+            request.for_gain = purpose in ("position", "gain", "gain over")
+            yield Trial(case, split, name, purpose, request)
 
-    judged = [entrant for entrant in entrants if entrant.parts != (POSITION,)]
+    base = find_entrant(entrants, recipe.gain_over)
+    beyond_position = [entrant for entrant in entrants if entrant.name != POSITION]
     for split in splits:
-        yield from (trial(split, entrant, entrant.name, "score") for entrant in entrants)
-        yield from (trial(split, entrant.with_position(), entrant.name, "gain") for entrant in judged)
-        if judged:
-            yield trial(split, Entrant((POSITION,)), POSITION, "position")
+        for entrant in entrants:
+            yield from trials(split, entrant.name, entrant, "score")
+            if base and entrant.on_top_of(base) != base:
+                yield from trials(split, entrant.name, entrant.on_top_of(base), "gain over")
+        for entrant in beyond_position:
+            yield from trials(split, entrant.name, entrant.on_top_of(POSITION_ALONE), "gain", model=task.gain_model)
+        if beyond_position:
+            yield from trials(split, POSITION, POSITION_ALONE, "position", model=task.gain_model)
+    shares = sorted({*recipe.train_fraction, 1.0}) if recipe.train_fraction else []
     for entrant in entrants:
-        for share in sorted({*recipe.train_fraction, 1.0} if recipe.train_fraction else ()):
-            yield trial(splits[0], entrant, entrant.name, "curve", train_fraction=share)
+        for share in shares:
+            yield from trials(splits[0], entrant.name, entrant, "curve", train_fraction=share)
         if recipe.train_on and recipe.train_on != case.name:
-            yield trial(splits[0], entrant, entrant.name, "transfer", train_on=recipe.train_on)
+            yield from trials(splits[0], entrant.name, entrant, "transfer", train_on=recipe.train_on)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 Words = list[str] | None
+_EMBEDDING = "An embedding of your own, in any form. It may be repeated. Files with one NAME are seeds of one method."
 
 
 @app.command(cls=WithListings)
@@ -23,8 +24,10 @@ Words = list[str] | None
 def benchmark(
     names: Annotated[Words, typer.Argument(help="Datasets. Default: the builtin suite.", metavar="[NAME...]")] = None,
     suite: Annotated[str | None, option("builtin, obsr or cityrep.", "S")] = None,
-    embedders: Annotated[Words, option("As in location,location+count.", "E,...", "--embedders", "--embedder")] = None,
-    embedding: Annotated[Words, option("An embedding of your own, in any form. It may be repeated.", "FILE")] = None,
+    embedders: Annotated[
+        Words, option("Ours or your NAMEs, as in location,mine+count.", "E,...", "--embedders", "--embedder")
+    ] = None,
+    embedding: Annotated[Words, option(_EMBEDDING, "[NAME=]FILE")] = None,
     config: Annotated[Path | None, option("A TOML file, such as a report's. Flags overrule it.", "FILE")] = None,
     out: Annotated[Path | None, option("Write the report: HTML, LaTeX, PDF, CSV and TOML.", "FOLDER")] = None,
     param: Annotated[Words, option("As in hex2vec.dimensions=8,16.", "E.NAME=VALUE,...")] = None,
@@ -36,6 +39,9 @@ def benchmark(
     train_on: Annotated[
         str | None, option("Add transfer: train on this dataset, and test on the others.", "NAME")
     ] = None,
+    metric: Annotated[str | None, option("What to judge by, such as r2 or mae. Default: each task's own.", "M")] = None,
+    gain_over: Annotated[str | None, option("Also test what each embedding adds to this one.", "NAME")] = None,
+    replicates: Annotated[int | None, option("Train our trained embedders under this many seeds.", "N")] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -55,6 +61,9 @@ def benchmark(
         "folds": folds,
         "train_fraction": listed(train_fraction),
         "train_on": train_on,
+        "metric": metric,
+        "gain_over": gain_over,
+        "replicates": replicates,
     }
     recipe = recipes.recipe_of(fields, config)
     if out:
@@ -77,31 +86,20 @@ def benchmark(
 def _files(files: list[str] | None, shapes: str | None, on: str | None, missing: Words) -> list[dict[str, Any]]:
     if (shapes or on or missing) and not files:
         raise ObsrError("--shapes, --on and --missing describe an embedding of your own. Name that with --embedding.")
-    return [
-        {"file": file, "shapes": shapes, "on": on, "missing": missing or None} for file in dict.fromkeys(files or ())
-    ]
+    from obsr_core.benchmarks.entrants import named_file
+
+    reading = {"shapes": shapes, "on": on, "missing": missing or None}
+    return [{"file": file, "label": label, **reading} for label, file in map(named_file, dict.fromkeys(files or ()))]
 
 
 def _print_findings(findings: "Findings") -> None:
-    from obsr_core.scoring.names import title, written
+    from obsr_core.reports import tables
 
     print(*map(printable, findings.answer), sep="\n")
-    gains = {(gain.contest, gain.embedder): gain.outcome for gain in findings.gains}
-    rows = []
-    for score in [*findings.scores, *findings.curve, *findings.transfer]:
-        contest, extra = findings.contests[score.contest], score.model_dump()
-        value, floor, *edges = (written(score.metric, x) for x in (score.value, score.floor, *(score.interval or ())))
-        name = score.embedder + (f", on {extra['train_fraction']:.0%} of labels" if "train_fraction" in extra else "")
-        name += f", trained on {extra['train_on']}" if "train_on" in extra else ""
-        gain = gains.get((score.contest, score.embedder)) if "mark" in extra else None
-        figures = [f"{title(score.metric)} {value}", " to ".join(edges), extra.get("mark"), floor, gain]
-        rows.append([contest.title, score.split, name, *figures])
-    if rows:
-        print()
-        print_table(["Data", "Split", "Embedder", "Score", "95% interval", "", "Floor", "With position"], rows)
+    shown = [tables.score_list(findings), tables.curve_table(findings), tables.transfer_table(findings)]
     if len(findings.ranking) > 1:
-        print()
-        ranks = [
-            (r.rank, r.embedder, " to ".join(map(str, r.rank_interval or ())), r.contests) for r in findings.ranking
-        ]
-        print_table(["Rank", "Embedder", "95% interval", "Contests"], ranks)
+        shown.append(tables.ranking_table(findings))
+    for table in shown:
+        if len(table):
+            print()
+            print_table(list(table.columns), table.itertuples(index=False))

@@ -80,10 +80,11 @@ def leaderboard(
     from obsr_core.results.eligible import board_of
     from obsr_core.results.ranking import ranking
     from obsr_core.storage import user_files, workspace
+    from obsr_core.viz.boards import readable_ranking
 
     board = board_of(_stored_runs(dataset))
     stored = board.runs
-    warn(f"The run {run_id} is left out. {reason}" for run_id, reason in board.left_out.items())
+    warn(board.warnings())
     tables = {"standings": boards.standings(stored), "ranking": ranking(stored)}
     if out:
         user_files.check_output(out)
@@ -97,12 +98,11 @@ def leaderboard(
     if not stored:
         return print("There are no runs yet. Try: obsr sweep chicago_shootings --embedders count,location --seeds 0-4")
     print_standings(stored)
-    if len(tables["ranking"]):
+    ranked = tables["ranking"][~tables["ranking"]["floor"]]
+    if len(ranked) > 1:
         print()
-        ranks = [
-            (row.entrant, f"{row.win_rate:.0%}", row.duels, row.contests) for row in tables["ranking"].itertuples()
-        ]
-        print_table(["Contestant", "Win rate", "Duels", "Contests"], ranks)
-        print("A gap that the data cannot show is a draw, worth half. Leaky splits and simulated data do not count.")
+        table = readable_ranking(ranked)
+        print_table(list(table.columns), table.itertuples(index=False))
+        print("Leaky splits, simulated data and embeddings that seem to leak do not count.")
     if missing:
         print(f"\n{len(missing)} runs are missing for every embedder to meet every other, such as:\n{missing[0]}")

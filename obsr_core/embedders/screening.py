@@ -11,13 +11,13 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import find
+from obsr_core.items.base import Items
 from obsr_core.readers.no_data import find_no_data, is_among, named_numbers, spelled
 from obsr_core.readers.table import plain_name
 
 # What get_cells, get_split and get_predictions write beside a cell.
 _LABELS = {"target", "count", "label", "side", "truth", "prediction"}
 _WILD_SPANS = 1000
-_ALL_BUT_EQUAL = 0.99
 _MOST_COMPARED = 2000
 
 
@@ -100,17 +100,17 @@ def _wild_values(embedding: Embedding, name: str) -> list[str]:
     ]
 
 
-def twins_of_target(embedding: Embedding, cells: np.ndarray, labels: np.ndarray) -> list[str]:
-    """The dimensions that all but equal the labels of these cells, by value or by rank."""
-    rows = find(embedding.cells, cells)
+def likeness_to_labels(embedding: Embedding, items: Items) -> np.ndarray:
+    """Return each dimension's correlation with the items' labels, by value or by rank. Trips have no such vector."""
+    rows = find(embedding.cells, items.keys.astype(np.uint64))
     covered = np.flatnonzero(rows >= 0)
     covered = covered[:: len(covered) // _MOST_COMPARED + 1]
     if len(covered) < 10:
-        return []
-    values, labels = np.nan_to_num(embedding.rows(rows[covered])), labels[covered]
+        return np.zeros(len(embedding.columns))
+    values = np.nan_to_num(embedding.rows(rows[covered]))
+    labels = items.labels[covered]
     by_rank = _correlations(stats.rankdata(values, axis=0), stats.rankdata(labels))
-    closeness = np.maximum(_correlations(values, labels), by_rank)
-    return [embedding.columns[place] for place in np.flatnonzero(closeness > _ALL_BUT_EQUAL)]
+    return np.maximum(_correlations(values, labels), by_rank)
 
 
 def _correlations(values: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -43,8 +43,9 @@ class Standardiser:
     """
 
     transform: str
-    # For each of the embedding's dimensions.
+    # For each of the embedding's dimensions: whether it varies, and whether it is left out as a copy of the labels.
     varies: np.ndarray
+    copies: np.ndarray
     # The dimensions that a model sees, with their names, means and deviations.
     dimensions: np.ndarray
     columns: list[str]
@@ -55,7 +56,12 @@ class Standardiser:
 
     @classmethod
     def fit(
-        cls, embedding: Embedding, train_cells: np.ndarray, transform: str = "none", pooled: bool = False
+        cls,
+        embedding: Embedding,
+        train_cells: np.ndarray,
+        transform: str = "none",
+        pooled: bool = False,
+        copies: np.ndarray | None = None,
     ) -> Standardiser:
         rows = find(embedding.cells, train_cells)
         rows = rows[rows >= 0]
@@ -71,15 +77,18 @@ class Standardiser:
             squares += np.nansum((_transformed(embedding.rows(chunk), transform) - mean) ** 2, axis=0)
         deviation = np.sqrt(squares / count.clip(1))
         varies = deviation > 1e-7 * np.abs(mean)
-        # A model needs one column at least, so where nothing varies it gets zeros.
-        dimensions = np.flatnonzero(varies) if varies.any() else np.array([0])
+        copies = np.zeros_like(varies) if copies is None else copies
+        used = varies & ~copies
+        # A model needs one column at least, so where none is used it gets zeros.
+        dimensions = np.flatnonzero(used) if used.any() else np.array([0])
         return cls(
             transform=transform,
             varies=varies,
+            copies=copies,
             dimensions=dimensions,
             columns=[embedding.columns[index] for index in dimensions],
             mean=mean[dimensions].astype(np.float32),
-            deviation=np.where(varies, deviation, np.inf)[dimensions].astype(np.float32),
+            deviation=np.where(used, deviation, np.inf)[dimensions].astype(np.float32),
             # A training polygon can hold a sliver of a rare tag, which puts a test polygon with all of it thousands
             # of deviations out. No training value can lie beyond the root of their number.
             limit=len(rows) ** 0.5 if pooled else np.inf,

@@ -89,6 +89,10 @@ class Items:
         """Return the cells of the footprint that have a vector, and those vectors, from the vectors of a grid."""
         return cells, vectors
 
+    def covered(self, cells: np.ndarray) -> np.ndarray:
+        """Return which items have a vector, where these sorted cells of the footprint do."""
+        raise NotImplementedError
+
     def fingerprint_parts(self, labels: np.ndarray) -> list[np.ndarray]:
         """Return the arrays that tell these items, with these labels, from any others."""
         raise NotImplementedError

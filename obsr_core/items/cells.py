@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -27,13 +27,16 @@ class Cells(Places):
             keys=cells,
             labels=np.full(len(cells), np.nan) if labels is None else labels,
             classes=classes,
+            points=np.ones(len(cells)),
             grain=int(resolutions_of(cells[:1]).max(initial=0)),
         )
 
     @classmethod
     def load(cls, dataset: Dataset, resolution: int, where: Filter) -> Cells:
         targets = cell_targets(dataset, resolution, where)
-        return cls.of(targets.cells, targets.values, tuple(dataset.classes))
+        cells = cls.of(targets.cells, targets.values, tuple(dataset.classes))
+        # Where points are counted, their number is the label itself.
+        return cells if dataset.counts_points else replace(cells, points=targets.counts.astype(float))
 
     def keys_within(self, dataset: Dataset, resolution: int, where: Filter) -> np.ndarray:
         return cell_targets(dataset, resolution, where).cells

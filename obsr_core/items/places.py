@@ -33,6 +33,14 @@ class Places(Items):
 
     # The resolution whose cells are about the size of the places. Blocks are counted up from it.
     grain: int
+    # How many points each label is a mean of, which says how far to trust it. It is one where that is not known.
+    points: np.ndarray
+
+    def hidden(self) -> Self:
+        return replace(super().hidden(), points=np.ones(len(self)))
+
+    def covered(self, cells: np.ndarray) -> np.ndarray:
+        return find(cells, self.keys) >= 0
 
     def vectors(self) -> np.ndarray:
         """Return each place's standardised vector."""

@@ -33,6 +33,7 @@ class Polygons(Places):
             keys=stored.keys,
             labels=stored.values,
             classes=tuple(dataset.classes),
+            points=np.ones(len(stored.keys)),
             members=members_of(dataset, resolution, where),
             grain=dataset.record.grain or dataset.entry.resolution,
         )

@@ -55,6 +55,10 @@ class Trips(Items):
     def footprint(self) -> np.ndarray:
         return distinct(self.paths.values)
 
+    def covered(self, cells: np.ndarray) -> np.ndarray:
+        """A trip counts as covered where most of its path is."""
+        return self.paths.sums(find(cells, self.paths.values) >= 0) > self.paths.lengths / 2
+
     def fingerprint_parts(self, labels: np.ndarray) -> list[np.ndarray]:
         return [self.paths.offsets, self.paths.values, labels]
 

@@ -17,6 +17,7 @@ from obsr_core.models.places import FittedOnPlaces, in_chunks
 from obsr_core.runs import fitting, running
 from obsr_core.runs.choices import Choices
 from obsr_core.runs.plan import Plan
+from obsr_core.runs.record import SEEMS_TO_LEAK
 from obsr_core.runs.repeating import choices_of
 from obsr_core.runs.store import Run
 from obsr_core.runs.transfer import without_test_side
@@ -64,6 +65,8 @@ def recipe_of(run: Run, own: OwnWork, **changes: Any) -> tuple[Choices, list[str
     """Return the run's choices on all of its dataset's own labels, and warnings about what differs from the run."""
     if not issubclass(run.task_spec.kind, Places):
         raise ObsrError(f"The run {run.id} is about trips. Maps and reasons are for runs on places.")
+    if run.leaks:
+        raise ObsrError(f"The run {run.id} makes no map. {SEEMS_TO_LEAK}")
     on_all = {"split": "cells", "block_levels": None, "folds": FOLDS, "train_fraction": None, "train_on": None}
     choices = choices_of(run, own.embeddings, own.missing, own.estimator, **on_all | changes)
     if run.options["train_on"] or run.options["train_fraction"] < 1:

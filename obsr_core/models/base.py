@@ -29,6 +29,8 @@ class TrainingData(Generic[Kind]):
     options: RunOptions = field(default_factory=lambda: with_defaults(RunOptions, {}))
     # Whether the labels are counts, scaled from 0 to 1.
     counts: bool = False
+    # How many dimensions of the vectors belong to each of the embeddings that are joined.
+    widths: tuple[int, ...] = ()
 
     @cached_property
     def known(self) -> Kind:

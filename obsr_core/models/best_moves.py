@@ -77,7 +77,7 @@ def _booster(data: TrainingData[CutTrips], components: Components) -> Any:
 
 def best(data: TrainingData[CutTrips]) -> RankedMoves:
     """Learn from moves all along the trips, so that nothing tells the trees where they are cut, or how much is left."""
-    components = Components(data.train, 4, data.seed)
+    components = Components(data, 4)
     booster = _booster(data, components)
     return RankedMoves(
         compass=data.train.compass,

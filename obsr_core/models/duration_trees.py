@@ -36,7 +36,7 @@ class BoostedDurations(Fitted[Trips]):
 
 
 def boosted(data: TrainingData[Trips]) -> BoostedDurations:
-    components = Components(data.train, 16, data.seed)
+    components = Components(data, 16)
     features = _probe_features(data.known, components)
     settings = trees.for_a_probe(features.shape[1])
     booster = trees.grow_until_worse(
@@ -74,7 +74,7 @@ def best(data: TrainingData[Trips]) -> CorrectedRoutes:
     parts = RouteParts(known, compass)
     matrix = parts.matrix(known)
     estimates = out_of_fold_estimates(matrix, known, data.seed)
-    components = Components(data.train, 6, data.seed)
+    components = Components(data, 6)
     features = _best_features(known, estimates, compass, components)
     log_factors = np.log(np.maximum(known.labels, 1e-3) / estimates.mean(axis=1))
     rounds = trees.grow_until_worse(features, log_factors, len(data.train), data.seed, **_CORRECTING).best_iteration

@@ -30,6 +30,9 @@ def _epochs(count: int) -> dict[str, Any]:
     return {"options": ("epochs",), "defaults": {"epochs": count}}
 
 
+_KRIGING = "A mean of the training labels around, weighted by how alike labels are at each distance."
+_KRIGED = "Kriging, and a ridge on what the embedding adds. Sees the embedding, and training labels nearby."
+
 MODELS: list[Model] = [
     _of_numbers("mlp", "MLP", "The paper's network. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
     _of_numbers("ridge", "Ridge", "A linear probe. Sees the embedding only.", "probes:ridge", version=2),
@@ -51,6 +54,8 @@ MODELS: list[Model] = [
         "floors:neighbours",
         needs_embedding=False,
     ),
+    _of_numbers("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
+    _of_numbers("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
     _of_classes("mlp", "MLP", "The paper's network with a softmax. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
     _of_classes("ridge", "Ridge", "A linear probe for each class. Sees the embedding only.", "probes:ridge"),
     _of_classes("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted"),
@@ -75,6 +80,8 @@ MODELS: list[Model] = [
         "floors:neighbours",
         needs_embedding=False,
     ),
+    _of_classes("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
+    _of_classes("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
     _of_durations(
         "lstm", "LSTM", "The paper's network. Sees the path's embeddings only.", "duration_networks:lstm", **_epochs(50)
     ),
@@ -107,6 +114,13 @@ MODELS: list[Model] = [
         "Constant speed",
         "Cells in the path times the median seconds a cell.",
         "trip_floors:speed",
+        needs_embedding=False,
+    ),
+    _of_durations(
+        "routes",
+        "Routes",
+        "The times that training trips took for the same cells and turns, at the same hours.",
+        "routes:routes",
         needs_embedding=False,
     ),
     _of_paths(
@@ -153,3 +167,8 @@ MODELS: list[Model] = [
 
 def models_for(task: Task) -> dict[str, Model]:
     return {model.name: model for model in MODELS if model.predicts == task.predicts}
+
+
+def floors_of(task: Task) -> list[Model]:
+    models = models_for(task)
+    return [models[name] for name in task.floors]

@@ -13,6 +13,7 @@ from obsr_core.grid.cells import parents, resolutions_of
 from obsr_core.grid.directions import Compass
 from obsr_core.grid.hashing import mix
 from obsr_core.items.trips import Trips
+from obsr_core.models.base import Fitted, TrainingData
 from obsr_core.models.trip_features import clock_features
 
 _FOLDS = 10
@@ -120,3 +121,17 @@ def out_of_fold_estimates(parts: sparse.csr_array, trips: Trips, seed: int) -> n
         times = RouteTimes.fit(parts, trips, np.flatnonzero(folds != fold))
         estimates[held_out] = times.estimates(parts[held_out], trips.paths.lengths[held_out])
     return estimates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routes(Fitted[Trips]):
+    parts: RouteParts
+    times: RouteTimes
+
+    def predict(self, items: Trips) -> np.ndarray:
+        return self.times.estimates(self.parts.matrix(items), items.paths.lengths).mean(axis=1)
+
+
+def routes(data: TrainingData[Trips]) -> Routes:
+    parts = RouteParts(data.known, data.train.compass)
+    return Routes(parts=parts, times=RouteTimes.fit(parts.matrix(data.known), data.known, np.arange(len(data.known))))

@@ -12,6 +12,7 @@ from obsr_core.grid.ragged import Ragged
 from obsr_core.grid.sphere import bearing_deg, haversine_m
 from obsr_core.items.base import Vectors
 from obsr_core.items.trips import Trips
+from obsr_core.models.base import TrainingData
 from obsr_core.models.walks import UNIT
 
 _CELLS_A_PASS = 20_000
@@ -25,19 +26,30 @@ def clock_features(departure: np.ndarray) -> np.ndarray:
 
 
 class Components:
-    """The directions in which the vectors of the training trips' cells differ most."""
+    """The directions in which the vectors of the training trips' cells differ most.
 
-    def __init__(self, train: Trips, count: int, seed: int) -> None:
-        cells = train.footprint()
-        sample = train.embedding(cells[:: -(-len(cells) // _CELLS_A_PASS)])
+    Each of several joined embeddings has its own, or a wide one would drown a narrow one.
+    """
+
+    def __init__(self, data: TrainingData[Trips], count: int) -> None:
+        cells = data.train.footprint()
+        sample = data.train.embedding(cells[:: -(-len(cells) // _CELLS_A_PASS)])
+        self._starts = np.cumsum(data.widths[:-1], dtype=int)
         # A constant embedding has no variance to share out.
         with np.errstate(invalid="ignore", divide="ignore"):
-            self._pca = PCA(min(count, *sample.shape), random_state=seed).fit(sample)
+            self._of_parts = [
+                PCA(min(count, *part.shape), random_state=data.seed).fit(part)
+                for part in np.split(sample, self._starts, axis=1)
+            ]
+
+    def _of_vectors(self, vectors: np.ndarray) -> np.ndarray:
+        # In single precision, a cell's last digits would depend on which other cells it is asked about with.
+        parts = np.split(vectors.astype(float), self._starts, axis=1)
+        return np.hstack([pca.transform(part) for pca, part in zip(self._of_parts, parts, strict=True)])
 
     def of_cells(self, embedding: Vectors, cells: np.ndarray) -> np.ndarray:
         parts = np.array_split(cells, -(-len(cells) // _CELLS_A_PASS))
-        # In single precision, a cell's last digits would depend on which other cells it is asked about with.
-        return np.vstack([self._pca.transform(embedding(part).astype(float)) for part in parts], dtype=np.float32)
+        return np.vstack([self._of_vectors(embedding(part)) for part in parts], dtype=np.float32)
 
     def of_trips(self, trips: Trips) -> np.ndarray:
         """Return the components' mean along each trip, then their values at its start and at its end."""

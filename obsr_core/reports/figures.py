@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from obsr_core.benchmarks.findings import Contest, CurvePoint, Findings, Gain, Score
+from obsr_core.benchmarks.findings import OVER_POSITION, Contest, CurvePoint, Findings, Gain, Score
 from obsr_core.reports import tables, wording
 from obsr_core.reports.ranges import axis_range
 from obsr_core.reports.sheets import LINE_IN, Panel, label, line_count, paper_style, to_pdf, width_in
@@ -35,10 +35,12 @@ def pdf_figures(findings: Findings) -> dict[str, bytes]:
             figures["scores"] = _target_figure(findings, findings.scores, [_floor_legend_entry()])
         if tables.ranked(findings):
             figures["ranking"] = _ranking_figure(findings)
-        if findings.gains:
+        judged = [gain for gain in findings.gains if gain.outcome != "outdated"]
+        for base, gains in tables.by_base(judged).items():
             unclear = _legend_entry("unclear", **_marker_style(0, _GREY, hollow=True))
-            zero = _legend_entry("position alone", color=_GREY, linewidth=0.6)
-            figures["gains"] = _target_figure(findings, findings.gains, [unclear, zero])
+            zero = _legend_entry(label(f"{base} alone"), color=_GREY, linewidth=0.6)
+            name = "gains" if base == OVER_POSITION else "gains_over"
+            figures[name] = _target_figure(findings, gains, [unclear, zero])
         if findings.curve:
             figures["curve"] = _curve_figure(findings)
     return figures
@@ -60,6 +62,9 @@ def _target_figure(findings: Findings, rows: Sequence[Score] | Sequence[Gain], n
         thin = [score.coverage for score in findings.scores if score.contest in indices and wording.is_thin(score)]
         if thin:
             title += f" (least coverage {min(thin):.0%})"
+        leaking = [row.embedder for row in target_rows if isinstance(row, Score) and row.leaks]
+        if leaking:
+            title += f" (labels seem to leak into {wording.in_words(leaking)})"
         panels.append(Panel(title, row_height_in * len(target_labels) + _PADDING_IN, draw))
 
     drawn_splits = {row.split for row in rows}

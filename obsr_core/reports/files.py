@@ -26,7 +26,7 @@ _NAMES = (
     "table.tex",
     "benchmark.toml",
     "citations.bib",
-    *(f"{name}.pdf" for name in ("scores", "ranking", "gains", "curve")),
+    *(f"{name}.pdf" for name in ("scores", "ranking", "gains", "gains_over", "curve")),
     *(f"{name}.csv" for name in ("contests", "scores", "ranking", "comparisons", "gains", "curve", "transfer", "gaps")),
 )
 

@@ -29,7 +29,6 @@ def html_page(findings: Findings) -> str:
         tables=tables,
         wording=wording,
         to_html=to_html,
-        has_thin=any(map(wording.is_thin, findings.scores)),
         unfolded=len(tables.by_target(findings)) <= _MOST_UNFOLDED,
         glossary=names.glossary(contest.metric for contest in findings.contests),
         credits=data_credits(findings),

@@ -13,7 +13,6 @@ from obsr_core.reports.ranges import axis_range
 
 # Of a plot's cell, at each end.
 _MARGIN_PERCENT = 4
-_FULL_COVERAGE = 0.99
 
 
 @dataclass(frozen=True)
@@ -103,12 +102,10 @@ def _interval_rows(contest: Contest, scores: Sequence[Score], numbers: tables.Nu
         panel += f" · Not ranked: {contest.unranked}"
     rows = []
     for score in scores:
-        notes = []
-        if score.coverage < _FULL_COVERAGE:
-            notes.append(f"covers\N{NO-BREAK SPACE}{score.coverage:.0%}")
+        notes = [note.replace(" ", "\N{NO-BREAK SPACE}") for note in tables.score_notes(score)]
         cells = [
             Cell(score.embedder, notes=notes),
-            Cell(numbers.value(score, score.value), mark=score.mark),
+            Cell(numbers.with_deviation(score), mark=score.mark),
             Cell(numbers.interval(score, score.interval)),
             axis.cell(score.value, score.interval, contest.floor),
             _outcome_cell(score.against_floor),
@@ -124,10 +121,10 @@ def _interval_rows(contest: Contest, scores: Sequence[Score], numbers: tables.Nu
     return [*rows, Row(floor_cells, panel, is_reference=True)]
 
 
-def gains(findings: Findings) -> list[tuple[Contest, Table]]:
-    """Return, for each target that has any, its first contest and a table of the gains over position."""
+def gains(findings: Findings, shown: Sequence[Gain]) -> list[tuple[Contest, Table]]:
+    """Return, for each target that has any, its first contest and a table of these gains."""
     order = tables.ordered_embedders(findings)
-    return _verdicts(findings, sorted(findings.gains, key=lambda gain: order.index(gain.embedder)), "Embedder")
+    return _verdicts(findings, sorted(shown, key=lambda gain: order.index(gain.embedder)), "Embedder")
 
 
 def pairs(findings: Findings) -> list[tuple[Contest, Table]]:
@@ -180,12 +177,12 @@ def _outcome_cell(outcome: str) -> Cell:
     return Cell(tables.OUTCOMES[outcome], mark=outcome)
 
 
-def gain_tally(findings: Findings) -> Table:
-    """Return on how many targets each embedder gains over position, under each split."""
-    splits = list(dict.fromkeys(gain.split for gain in findings.gains))
-    counts = Counter((gain.embedder, gain.split, gain.outcome) for gain in findings.gains)
+def gain_tally(findings: Findings, shown: Sequence[Gain]) -> Table:
+    """Return on how many targets each embedder gains, under each split."""
+    splits = list(dict.fromkeys(gain.split for gain in shown))
+    counts = Counter((gain.embedder, gain.split, gain.outcome) for gain in shown)
     rows = []
-    for name in tables.embedders_in(findings, findings.gains):
+    for name in tables.embedders_in(findings, shown):
         rows.append(Row([Cell(name), *(_tally_cell(counts, name, split) for split in splits)]))
     return Table([column("Embedder", "name"), *map(column, splits)], rows)
 
@@ -205,7 +202,7 @@ def _tally_cell(counts: Counter[tuple[str, str, str]], row_name: str, column_nam
     """Return how many verdicts are better, unclear and worse. Only a count above zero is coloured."""
     better = counts[row_name, column_name, "better"]
     worse = counts[row_name, column_name, "worse"]
-    unclear = sum(counts[row_name, column_name, outcome] for outcome in ("unclear", "same", "unknown"))
+    unclear = sum(counts[row_name, column_name, outcome] for outcome in ("unclear", "same"))
     if not (better or unclear or worse):
         return Cell(tables.MISSING)
     spans = [

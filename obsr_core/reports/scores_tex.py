@@ -167,9 +167,8 @@ def _caption(findings: Findings) -> str:
     ]
     if tables.has_missing_scores(findings):
         sentences.append("A dash stands for a missing run.")
-    if any(map(wording.is_thin, findings.scores)):
-        sentences.append(tex(f"{wording.THIN_SIGN}: {wording.THIN_NOTE}"))
+    sentences.append(tex(wording.score_sentences(findings)))
     unranked = [target for target in tables.by_target(findings).values() if _is_unranked(target)]
     for reason in dict.fromkeys(target[0].unranked for target in unranked):
         sentences.append(tex(f"({_note_letter(findings, reason)}) Not ranked. {reason}"))
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))

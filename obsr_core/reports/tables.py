@@ -7,9 +7,10 @@ from typing import TypeVar
 
 import pandas as pd
 
-from obsr_core.benchmarks.findings import Contest, Findings, Gain, Interval, Measured, Rank, Row, Score, Verdict
+from obsr_core.benchmarks.findings import Contest, Findings, Gain, Interval, Measured, Row, Score, Verdict
 from obsr_core.reports import wording
 from obsr_core.reports.formats.table import Cell
+from obsr_core.results.ranking import Rank
 from obsr_core.scoring import names
 
 AnyRow = TypeVar("AnyRow", bound=Row)
@@ -18,7 +19,14 @@ FLOOR = "Strongest floor"
 MISSING = "–"
 MARKS = {"best": "*", "tied": "†"}
 MARKS_KEY = "* best; † not shown to be worse than the best; – no run"
-OUTCOMES = {"better": "better", "worse": "worse", "unclear": "unclear", "same": "the same", "unknown": "no verdict"}
+OUTCOMES = {
+    "better": "better",
+    "worse": "worse",
+    "unclear": "unclear",
+    "same": "the same",
+    "unknown": "no verdict",
+    "outdated": "an old test, no verdict",
+}
 
 
 def ranked(findings: Findings) -> list[Rank]:
@@ -51,6 +59,14 @@ def by_contest(rows: Iterable[AnyRow]) -> dict[int, list[AnyRow]]:
 def by_contest_and_embedder(rows: Iterable[EmbedderRow]) -> dict[tuple[int, str], EmbedderRow]:
     """Return each row under its contest's index and its embedder."""
     return {(row.contest, row.embedder): row for row in rows}
+
+
+def by_base(gains: Iterable[Gain]) -> dict[str, list[Gain]]:
+    """Return the gains over position, and those over another embedding, each under that name."""
+    groups = defaultdict(list)
+    for gain in gains:
+        groups[gain.over].append(gain)
+    return dict(groups)
 
 
 def by_target(findings: Findings) -> dict[str, list[Contest]]:
@@ -110,6 +126,10 @@ class Numbers:
         text = names.written(contest.metric, value, like=self._typical_size.get(contest.title))
         return text.removesuffix(" m").replace("-", "−")
 
+    def with_deviation(self, score: Score) -> str:
+        text = self.value(score, score.value)
+        return text if score.deviation is None else f"{text} ± {self.value(score, score.deviation)}"
+
     def interval(self, row: Row, interval: Interval) -> str:
         if not interval:
             return "no interval"
@@ -137,11 +157,16 @@ class Numbers:
 
 
 def score_cell(numbers: Numbers, score: Score | None) -> Cell:
-    """Return a score with its mark, and with a footnote where its coverage is thin."""
+    """Return a score with its mark, and after it its deviation over seeds, a thin cover, or a leak."""
     if score is None:
         return Cell(MISSING)
-    footnote = wording.THIN_SIGN if wording.is_thin(score) else ""
-    return Cell(numbers.value(score, score.value), mark=score.mark, footnote=footnote)
+    remarks = []
+    if score.leaks:
+        remarks.append("leak")
+    if wording.is_thin(score):
+        remarks.append(f"{score.coverage:.0%}")
+    text = numbers.with_deviation(score)
+    return Cell(f"{text} ({', '.join(remarks)})" if remarks else text, mark=score.mark)
 
 
 def p_value(row: Verdict) -> str:
@@ -182,6 +207,46 @@ def leaderboard_tables(findings: Findings, intervals: bool = False) -> dict[str,
     return frames
 
 
+def score_notes(score: Score) -> list[str]:
+    """Return what a reader must know beside a score."""
+    notes = []
+    if score.leaks:
+        notes.append("seems to leak")
+    elif score.unranked:
+        notes.append("not ranked")
+    if score.replicates > 1:
+        notes.append(f"{score.replicates} seeds")
+    elif score.one_seed:
+        notes.append("one seed")
+    if wording.is_thin(score):
+        notes.append(f"covers {score.coverage:.0%}")
+    return notes
+
+
+def score_list(findings: Findings) -> pd.DataFrame:
+    """Return a row for each score, with its floor and its gains."""
+    numbers = Numbers(findings)
+    bases = list(dict.fromkeys(gain.over for gain in findings.gains))
+    gains = {(gain.contest, gain.embedder, gain.over): OUTCOMES[gain.outcome] for gain in findings.gains}
+    rows = []
+    for score in findings.scores:
+        value = f"{names.title(score.metric)} {numbers.with_deviation(score)}"
+        rows.append(
+            [
+                findings.contests[score.contest].title,
+                score.split,
+                score.embedder,
+                value,
+                numbers.interval(score, score.interval),
+                numbers.value(score, score.floor),
+                *(gains.get((score.contest, score.embedder, base), "") for base in bases),
+                ", ".join(filter(None, [score.mark, *score_notes(score)])),
+            ]
+        )
+    of_gains = [f"Gain over {base}" for base in bases]
+    return pd.DataFrame(rows, columns=["Data", "Split", "Embedder", "Score", "95% interval", "Floor", *of_gains, ""])
+
+
 def ranking_table(findings: Findings) -> pd.DataFrame:
     """Return a row for each embedder, in the order of `findings.ranking`."""
     rows = []
@@ -194,8 +259,8 @@ def ranking_table(findings: Findings) -> pd.DataFrame:
 
 
 def gain_table(findings: Findings) -> pd.DataFrame:
-    """Return the verdict on each embedder's gain over position, in each contest."""
-    return _verdict_table(findings, findings.gains, {"Embedder": "embedder"})
+    """Return the verdict on each embedder's gains, in each contest."""
+    return _verdict_table(findings, findings.gains, {"Embedder": "embedder", "Over": "over"})
 
 
 def comparison_table(findings: Findings) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Which stored runs the leaderboard shows, and why it leaves out the others."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from obsr_core.datasets.other_targets import open_target
 from obsr_core.datasets.store import open_dataset
 from obsr_core.embedders.screening import label_columns
 from obsr_core.embedders.store import find_stored
-from obsr_core.errors import ObsrError
+from obsr_core.errors import ObsrError, listing
 from obsr_core.features.store import find_features
+from obsr_core.runs.record import LEAST_COVER
 from obsr_core.runs.store import Run
 
 
@@ -18,6 +20,18 @@ class Board:
     runs: list[Run]
     # A reason for each run's id.
     left_out: dict[str, str]
+
+    def warnings(self) -> list[str]:
+        """Return a sentence for each reason, with the runs that it leaves out."""
+        by_reason = defaultdict(list)
+        for run_id, reason in self.left_out.items():
+            by_reason[reason].append(run_id)
+        return [
+            f"The run {ids[0]} is left out. {reason}"
+            if len(ids) == 1
+            else f"Each of the runs {listing(ids, 3)} is left out. {reason}"
+            for reason, ids in by_reason.items()
+        ]
 
 
 def _fingerprints_here(name: str, target: str | None) -> set[str]:
@@ -36,8 +50,14 @@ def _saw_labels(run: Run) -> bool:
     return False
 
 
+def _may_be_for_gain(run: Run) -> bool:
+    """Earlier releases did not mark the runs of a gain, in which `location` was joined to an entrant."""
+    in_folds = bool(run.options["folds"])
+    return run.for_gain is None and in_folds and len(run.parts) > 1 and run.parts[0].label == "location"
+
+
 def board_of(runs: Sequence[Run]) -> Board:
-    """One version of each dataset and map: this workspace's own, or else the latest that was run on."""
+    """Return the entrants' runs on one version of each dataset and map: this workspace's own, or else the latest."""
     here = {data: _fingerprints_here(*data) for data in {(run.dataset, run.target_column) for run in runs}}
 
     def precedence(run: Run) -> tuple[object, ...]:
@@ -55,6 +75,14 @@ def board_of(runs: Sequence[Run]) -> Board:
             board.left_out[run.id] = f"It was made on another version of {run.dataset}."
         elif run.tags and maps.setdefault(run.dataset, run.fingerprints.source) != run.fingerprints.source:
             board.left_out[run.id] = f"It was made with other map features of {run.dataset}."
+        elif run.for_gain:
+            board.left_out[run.id] = "A benchmark made it only to test a gain."
+        elif _may_be_for_gain(run):
+            board.left_out[run.id] = (
+                "An earlier benchmark may have made it only to test a gain. To enter it, run it again."
+            )
+        elif run.cover < LEAST_COVER:
+            board.left_out[run.id] = f"Its embedding covers only {run.cover:.0%} of {run.dataset}."
         elif _saw_labels(run):
             board.left_out[run.id] = "Its embedding had the labels among its dimensions."
         elif (newer := replicates.setdefault(run.replicate, run.id)) != run.id:

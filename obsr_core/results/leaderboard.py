@@ -10,6 +10,7 @@ import pandas as pd
 from obsr_core.embedders.registry import BUILT_IN
 from obsr_core.errors import ObsrError
 from obsr_core.results import titles
+from obsr_core.results.rounds import Round
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.record import CONTEST
 from obsr_core.runs.request import Request
@@ -18,6 +19,7 @@ from obsr_core.scoring import names
 
 _FACTS = (*CONTEST, "embedder", "tags", "simulated", "capped")
 _COLUMNS = ["entrant", *_FACTS, "metric", "mean", "deviation", "runs", "ranked_runs", "floor", "seconds", "dimensions"]
+_COLUMNS += ["coverage", "note"]
 _OF_AN_ENTRANT = ("embedder", "embedding", "label", "param", "transform", "tags")
 
 
@@ -31,6 +33,23 @@ def _shared_splits(splits: dict[str, set[str]]) -> set[str]:
     """Those that all entrants have or, where there is none, that the largest group of them has."""
     holders = ([own for own in splits.values() if split in own] for split in sorted(set.union(*splits.values())))
     return set.intersection(*max(holders, key=len))
+
+
+def _note(runs: Sequence[Run]) -> str:
+    if any(run.leaks for run in runs):
+        return "seems to leak"
+    cover = min(run.cover for run in runs)
+    return f"covers {cover:.0%}" if cover < 0.99 else ""
+
+
+def _on_shared_items(entrants: dict[str, list[Run]], splits: set[str]) -> pd.Series:
+    """Return each entrant's mean score over some splits, on the items that all of them cover."""
+    any_run = next(iter(entrants.values()))[0]
+    scores = []
+    for split in splits:
+        on_split = {name: [run for run in runs if run.fingerprints.split == split] for name, runs in entrants.items()}
+        scores.append(Round(any_run.contest, any_run.task_spec.headline, on_split).shared_scores())
+    return pd.DataFrame(scores).mean()
 
 
 def _contest(entrants: dict[str, list[Run]]) -> pd.DataFrame:
@@ -52,11 +71,19 @@ def _contest(entrants: dict[str, list[Run]]) -> pd.DataFrame:
                 # Preparing the data is slow for whichever run comes first, and says nothing of its embedder.
                 "seconds": np.median([run.seconds.get("embedding", 0) + run.seconds.get("model", 0) for run in runs]),
                 "dimensions": max(run.dimensions or 0 for run in runs) or None,
+                "coverage": min(run.cover for run in runs),
+                "note": _note(runs),
             }
         )
     table = pd.DataFrame(rows)
     meets = table["entrant"].map(lambda entrant: splits[entrant] >= shared)
-    ranks = table["mean"][meets].rank(method="min", ascending=not names.higher_is_better(table["metric"][0]))
+    meets &= table["entrant"].map(lambda entrant: not any(run.leaks for run in entrants[entrant]))
+    figures = table["mean"]
+    if (table["coverage"][meets] < 1).any():
+        figures = table["entrant"].map(
+            _on_shared_items({name: entrants[name] for name in table["entrant"][meets]}, shared)
+        )
+    ranks = figures[meets].rank(method="min", ascending=not names.higher_is_better(table["metric"][0]))
     return table.assign(rank=ranks if meets.sum() > 1 else np.nan).sort_values(["rank", "entrant"])
 
 
@@ -73,7 +100,7 @@ def standings(runs: Sequence[Run]) -> pd.DataFrame:
 
 def missing(runs: Sequence[Run]) -> list[Request]:
     """The runs that would let every embedder in these runs meet every other, on every seed of each contest."""
-    runs = [run for run in runs if run.parts and run.our_model]
+    runs = [run for run in runs if run.parts and run.our_model and not run.leaks]
     places = {(run.contest, run.seed, run.split_seed): run for run in runs}
     entrants = defaultdict(list)
     for run in runs:

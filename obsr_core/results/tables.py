@@ -45,7 +45,7 @@ def prediction_table(run: Run) -> pd.DataFrame:
         stored = stored.append_column("prediction", futures.paths.to_arrow())
     columns = {
         name: stored[name]
-        for name in ("id", "prediction", "truth", "history", "path", "city", "fold")
+        for name in ("id", "prediction", "truth", "history", "path", "city", "fold", "covered")
         if name in stored.column_names
     }
     lists = {

@@ -8,7 +8,7 @@ import pandas as pd
 from obsr_core.models.registry import models_for
 from obsr_core.options.declaring import Varies
 from obsr_core.options.runs import VARIANTS
-from obsr_core.runs.record import SETTINGS, Record
+from obsr_core.runs.record import SEEMS_TO_LEAK, SETTINGS, Record
 from obsr_core.scoring import names
 from obsr_core.scoring.intervals import verdict
 
@@ -88,6 +88,8 @@ def title(run: Record) -> str:
 
 def floor_verdicts(run: Record) -> list[tuple[str, str]]:
     """Return, for each floor, the outcome and a sentence."""
+    if run.leaks:
+        return [("unknown", f"This run gets no verdict. {SEEMS_TO_LEAK}")]
     verdicts = []
     for name, floor in run.floors.items():
         if name != run.model:
@@ -99,7 +101,7 @@ def floor_verdicts(run: Record) -> list[tuple[str, str]]:
 
 
 def as_row(run: Record) -> dict[str, Any]:
-    facts = ("simulated", "capped", "dimensions", "created")
+    facts = ("simulated", "capped", "dimensions", "created", "leaks", "for_gain")
     return {
         "id": run.id,
         **{name: getattr(run, name) for name in SETTINGS},

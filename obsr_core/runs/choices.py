@@ -54,12 +54,18 @@ class Choices:
     source: Source | None = None
     # Further cells that need vectors, for a map.
     beyond: Region | None = None
+    for_gain: bool = False
     # Options that were given and make no difference to this run, each with the reason.
     unused: dict[str, str] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
         return TASKS[self.setting.task]
+
+    @property
+    def sees_label(self) -> bool:
+        """Whether the embedder reads the map that the labels were made from."""
+        return bool(self.features and self.dataset.record.made_from_osm)
 
     @property
     def remarks(self) -> list[str]:
@@ -138,6 +144,7 @@ def resolve(request: Request) -> Choices:
         tags=tags if counts_tags else None,
         seed=options["seed"],
         source=source,
+        for_gain=request.for_gain,
     )
     return replace(choices, unused=_unused(request, choices))
 

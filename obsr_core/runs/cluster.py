@@ -11,6 +11,7 @@ from obsr_core.embedders.registry import BUILT_IN
 from obsr_core.errors import ObsrError
 from obsr_core.models.registry import MODELS
 from obsr_core.runs import pipeline, store, vectors
+from obsr_core.runs.floors import FloorTables, compute_floors, floors_key
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.processes import Ending
 from obsr_core.storage.cache import METHOD_VERSION
@@ -30,10 +31,10 @@ def _embed(source: vectors.Fitting | Embedding) -> Embedding:
     return source if isinstance(source, Embedding) else source.compute()
 
 
-def _execute(plan: Plan, methods: list[object], *embeddings: Embedding) -> pipeline.Result:
+def _execute(plan: Plan, methods: list[object], floors: FloorTables, *embeddings: Embedding) -> pipeline.Result:
     if methods != _methods():
         raise ObsrError("A worker has another version of OBSR Explorer. Install the same one everywhere.")
-    return pipeline.execute(plan, embeddings)
+    return pipeline.execute(plan, embeddings, floors)
 
 
 def _connect(address: str) -> Any:
@@ -76,6 +77,7 @@ def on_cluster(plans: Iterator[Plan], address: str) -> Iterator[Ending]:
         waiting, sweep_id = as_completed(loop=client.loop), uuid.uuid4().hex[:8]
         sent: dict[str, Plan] = {}
         embedded: dict[str, Any] = {}
+        floors: dict[str, Any] = {}
 
         def finish() -> Ending:
             with _needing_scheduler(client, address):
@@ -105,7 +107,12 @@ def on_cluster(plans: Iterator[Plan], address: str) -> Iterator[Ending]:
                     embedded[key] = client.submit(_embed, source, key=f"embed-{key}-{sweep_id}")
                 embedded = {key: embedded[key] for key in keys}
                 inputs = map(embedded.get, keys)
-                future = client.submit(_execute, plan, _methods(), *inputs, key=f"run-{number}-{sweep_id}")
+                split = floors_key(plan)
+                if split not in floors:
+                    floors[split] = client.submit(compute_floors, plan, key=f"floors-{split}-{sweep_id}")
+                future = client.submit(
+                    _execute, plan, _methods(), floors[split], *inputs, key=f"run-{number}-{sweep_id}"
+                )
                 waiting.add(future)
                 threads = sum(client.nthreads().values())
             sent[future.key] = plan

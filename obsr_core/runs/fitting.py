@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from obsr_core.embedders.base import Embedding
+from obsr_core.embedders.own import NotCovered
+from obsr_core.embedders.screening import likeness_to_labels
 from obsr_core.embedders.standardising import Joined, Standardiser, of_items
 from obsr_core.errors import ObsrError
 from obsr_core.grid.hashing import mix
@@ -24,6 +26,8 @@ from obsr_core.tasks.scales import Scale
 Kind = TypeVar("Kind", bound=Items)
 
 _FEWEST_ITEMS = {TRAIN: 5, VALIDATION: 2}
+# A dimension that follows the training labels this closely is a copy of them, and is left out.
+_A_COPY = 0.9999
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +39,13 @@ class Trained:
     fitted: Fitted[Any]
     embeddings: Sequence[Embedding]
     standardisers: Sequence[Standardiser]
+    # Those of the embeddings that are the user's, and so may lack vectors.
+    own_embeddings: Sequence[Embedding]
     # The scale that its predictions are on.
     scale: Scale
+
+    def covered(self, items: Items) -> np.ndarray:
+        return covered_by(self.own_embeddings, items)
 
     def prepared(self, items: Kind) -> Kind:
         """Return the items without their labels, and with their vectors."""
@@ -66,6 +75,7 @@ def train(choices: Choices, fold: Fold[Any], embeddings: Sequence[Embedding] = (
         model=choices.model,
         fitted=fitted,
         embeddings=embeddings,
+        own_embeddings=_own(choices, embeddings),
         standardisers=vectors.standardisers,
         scale=fold.scale,
     )
@@ -76,13 +86,16 @@ def training_data(
 ) -> tuple[TrainingData[Any], Joined]:
     """Return what a model learns from, and the vectors that are attached to it."""
     items = replace(fold.items, labels=fold.labels)
-    train_items = items.take(used_rows(choices, fold, TRAIN))
-    validation_items = items.take(used_rows(choices, fold, VALIDATION))
+    train_rows, validation_rows = _rows_to_learn_from(choices, fold, embeddings)
+    train_items = items.take(train_rows)
+    validation_items = items.take(validation_rows)
     pooled = [of_items(embedding, items) for embedding in embeddings]
-    standardisers = [
-        Standardiser.fit(embedding, train_items.footprint(), part.identity.transform, items.pools_vectors)
-        for embedding, part in zip(pooled, choices.parts, strict=False)
-    ]
+    standardisers = []
+    for embedding, part in zip(pooled, choices.parts, strict=False):
+        # The scale clips no known label, so a copy stays a copy.
+        copies = likeness_to_labels(embedding, train_items) > _A_COPY if part.is_own else None
+        cells = train_items.footprint()
+        standardisers.append(Standardiser.fit(embedding, cells, part.identity.transform, items.pools_vectors, copies))
     vectors = Joined(standardisers, pooled)
     data = TrainingData(
         train=replace(train_items, embedding=vectors),
@@ -90,8 +103,46 @@ def training_data(
         seed=choices.seed,
         options=choices.setting.options,
         counts=choices.task.counts,
+        widths=tuple(len(standardiser.columns) for standardiser in standardisers),
     )
     return data, vectors
+
+
+def _own(choices: Choices, embeddings: Sequence[Embedding]) -> list[Embedding]:
+    return [embedding for embedding, part in zip(embeddings, choices.parts, strict=False) if part.is_own]
+
+
+def covered_by(embeddings: Sequence[Embedding], items: Items) -> np.ndarray:
+    """Return which items have a vector in each of the embeddings."""
+    covered = np.ones(len(items), bool)
+    for embedding in embeddings:
+        covered &= items.covered(items.pool(embedding.cells, np.zeros((len(embedding.cells), 0)))[0])
+    return covered
+
+
+def _rows_to_learn_from(
+    choices: Choices, fold: Fold[Any], embeddings: Sequence[Embedding]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return masks of the training and validation items. A probe can learn nothing from an item without a vector."""
+    train_rows = used_rows(choices, fold, TRAIN)
+    validation_rows = used_rows(choices, fold, VALIDATION)
+    covered = covered_by(_own(choices, embeddings), fold.items)
+    if covered.all():
+        return train_rows, validation_rows
+    if (train_rows & covered).sum() < _FEWEST_ITEMS[TRAIN]:
+        raise NotCovered(
+            f"The embedding has vectors for only {covered.sum():,} of the {len(covered):,} {fold.items.noun} of "
+            f"{choices.dataset.name}, which is too few to learn from. `obsr cells` lists the cells that need a vector."
+        )
+    if not choices.model.probe:
+        return train_rows, validation_rows
+    train_rows &= covered
+    validation_rows &= covered
+    if not validation_rows.any():
+        spare = np.flatnonzero(train_rows)[::10]
+        train_rows[spare] = False
+        validation_rows[spare] = True
+    return train_rows, validation_rows
 
 
 def used_rows(choices: Choices, fold: Fold[Any], side: int) -> np.ndarray:

@@ -68,7 +68,7 @@ def _store(choices: Choices, part: Part, embedder: Own) -> StoredVectors:
     if uncovered:
         warnings.append(
             f"The embedding {name} has no vector for {uncovered:,} of {len(cells):,} cells. "
-            "A run gives them the training mean."
+            "A run is scored on the others."
         )
     key = store.keep(embedding, part.identity, dataset.name, embedder.method)
     note = coverage_note(name, len(cells) - uncovered, len(cells), embedder.method)

@@ -10,16 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from obsr_core.embedders.base import Embedding
-from obsr_core.embedders.screening import twins_of_target
+from obsr_core.embedders.own import NotCovered
+from obsr_core.embedders.screening import likeness_to_labels
 from obsr_core.embedders.standardising import of_items
 from obsr_core.errors import listing
-from obsr_core.items.base import TRAIN, VALIDATION
+from obsr_core.items.base import TRAIN
+from obsr_core.items.places import Places
 from obsr_core.jobs import progress
-from obsr_core.models.registry import models_for
 from obsr_core.runs.fitting import Trained, train, used_rows
+from obsr_core.runs.floors import FloorTables
+from obsr_core.runs.leaks import seems_to_leak, unexplained_by_line
 from obsr_core.runs.plan import Plan
-from obsr_core.runs.record import Floor, Metrics, Record
-from obsr_core.scoring.forecasts import Predicted
+from obsr_core.runs.record import SEEMS_TO_LEAK, Floor, Metrics, Record
 from obsr_core.scoring.intervals import INTERVAL_METHOD, Bootstrap
 from obsr_core.scoring.metrics import Terms
 from obsr_core.storage import workspace
@@ -36,7 +38,7 @@ class Result:
     predictions: pa.Table
 
 
-def execute(plan: Plan, embeddings: Sequence[Embedding]) -> Result:
+def execute(plan: Plan, embeddings: Sequence[Embedding], floors: FloorTables) -> Result:
     """Train on each fold, predict its test side, and score all predictions together."""
     model = plan.choices.model
     seconds = dict(plan.seconds)
@@ -45,7 +47,7 @@ def execute(plan: Plan, embeddings: Sequence[Embedding]) -> Result:
     # Imported before the clock starts, so that a sweep's first run does not look slower than the rest.
     model.load()
     predictions = []
-    facts: dict[str, Any] = {}
+    first = None
     with progress.timed(seconds, "model", f"Training {model.title}"):
         for number, fold in enumerate(plan.folds, 1):
             if len(plan.folds) > 1:
@@ -53,10 +55,37 @@ def execute(plan: Plan, embeddings: Sequence[Embedding]) -> Result:
             progress.losses([])
             trained = train(plan.choices, plan.training_side(fold), embeddings)
             predictions.append(trained.predict(fold.tested()))
-            facts = facts or _about_training(plan, trained)
+            first = first or trained
+    assert first
+    plan = replace(plan, seconds=seconds)
     if model.parameters:
         plan = replace(plan, predictions_key=workspace.fingerprint(*predictions))
-    return score(replace(plan, seconds=seconds), predictions, **facts)
+    table = plan.table_of(predictions)
+    if not first.own_embeddings:
+        return score(plan, table, floors, **_about_training(plan, first))
+    return _score_own(plan, table, floors, first)
+
+
+def _score_own(plan: Plan, table: pa.Table, floors: FloorTables, first: Trained) -> Result:
+    """Score a user's embedding on the items that it covers, and mark it if it seems to leak."""
+    fold = plan.folds[0]
+    covered = first.covered(fold.items)
+    plan = replace(plan, coverage=plan.coverage | {"items": float(covered[fold.items.usable].mean())})
+    is_scored = np.concatenate([covered[each.test] for each in plan.folds])
+    if not is_scored.any():
+        raise NotCovered("The embedding has a vector for no test item. `obsr cells` lists the cells that need one.")
+    if not is_scored.all():
+        table = table.append_column("covered", pa.array(is_scored))
+    result = score(plan, table, floors, **_about_training(plan, first))
+
+    record = result.record
+    of_floors = [floor.metrics for floor in record.floors.values()]
+    if isinstance(fold.items, Places) and seems_to_leak(unexplained_by_line(first, fold), record.metrics, of_floors):
+        warning = f"{SEEMS_TO_LEAK} This score gets no rank and no verdict, and makes no map."
+        return replace(
+            result, record=record.model_copy(update={"leaks": True, "warnings": [*record.warnings, warning]})
+        )
+    return result
 
 
 def _about_training(plan: Plan, trained: Trained) -> dict[str, Any]:
@@ -65,21 +94,27 @@ def _about_training(plan: Plan, trained: Trained) -> dict[str, Any]:
     warnings = list(plan.warnings)
     notes = [part.note for part in parts if part.note]
     for part, embedding, standardiser in zip(parts, trained.embeddings, trained.standardisers, strict=True):
-        constant = [embedding.columns[index] for index in np.flatnonzero(~standardiser.varies)]
-        if constant:
+        name = part.identity.label
+        columns = np.array(embedding.columns)
+        constant = columns[~standardiser.varies]
+        if len(constant):
             (warnings if part.is_own else notes).append(
-                f"{len(constant):,} of the {len(embedding.columns):,} dimensions of {part.identity.label} are constant "
-                f"on the training cells, so the model did not see them: {listing(constant, 3)}."
+                f"{len(constant):,} of the {len(columns):,} dimensions of {name} are constant on the training cells, "
+                f"so the model did not see them: {listing(constant, 3)}."
             )
-        copies = _copies_of_target(plan, embedding) if part.is_own else []
-        if copies:
+        if standardiser.copies.any():
+            copies = listing(columns[standardiser.copies], 3)
+            warnings.append(f"These dimensions of {name} are copies of the target, and were left out: {copies}.")
+        alike = columns[_all_but_equal(plan, embedding) & ~standardiser.copies] if part.is_own else []
+        if len(alike):
             warnings.append(
-                f"These dimensions of {part.identity.label} all but equal the target: {listing(copies, 3)}. If they "
-                "were made from the labels, this score means nothing."
+                f"These dimensions of {name} all but equal the target: {listing(alike, 3)}. If they were made from "
+                "the labels, this score means nothing."
             )
+    used = sum(int((each.varies & ~each.copies).sum()) for each in trained.standardisers)
     return {
         "dimensions": sum(len(embedding.columns) for embedding in trained.embeddings) if parts else None,
-        "dimensions_used": sum(int(each.varies.sum()) for each in trained.standardisers) if parts else None,
+        "dimensions_used": used if parts else None,
         "losses": trained.fitted.losses,
         "chosen": trained.fitted.chosen,
         "warnings": warnings,
@@ -87,30 +122,33 @@ def _about_training(plan: Plan, trained: Trained) -> dict[str, Any]:
     }
 
 
-def _copies_of_target(plan: Plan, embedding: Embedding) -> list[str]:
-    """A trip's key is no cell, so no dimension is found for trips."""
+def _all_but_equal(plan: Plan, embedding: Embedding) -> np.ndarray:
     fold = plan.training_side(plan.folds[0])
-    known = used_rows(plan.choices, fold, TRAIN) | used_rows(plan.choices, fold, VALIDATION)
-    keys = fold.items.keys[known].astype(np.uint64)
-    return twins_of_target(of_items(embedding, fold.items), keys, fold.labels[known])
+    known = fold.items.take(fold.known)
+    return likeness_to_labels(of_items(embedding, known), known) > 0.99
 
 
-def score(plan: Plan, predictions: Sequence[Predicted], **facts: Any) -> Result:
-    """Pool the folds' predictions, and score them beside the floors. `facts` are further fields of the record."""
+def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Result:
+    """Score a run's table beside the floors, on the items that it covers. `facts` are further fields of the record."""
     choices = plan.choices
     task = choices.task
     seconds = dict(plan.seconds)
+    is_scored = table["covered"].to_numpy() if "covered" in table.column_names else np.ones(len(table), bool)
     with progress.timed(seconds, "scoring", "Scoring"):
-        table = table_of(plan, predictions)
-        terms = task.terms(table)
-        bootstrap = Bootstrap(task.groups(table))
-        floors = floors_of(plan, terms, bootstrap)
+        scored = table.filter(is_scored)
+        terms = task.terms(scored)
+        bootstrap = Bootstrap(task.groups(scored))
         intervals = bootstrap.intervals(terms)
+        compared = {name: _floor(task, terms, each.filter(is_scored), bootstrap) for name, each in floors.items()}
     if bootstrap.caveat:
         facts["notes"] = [*facts.get("notes", ()), bootstrap.caveat]
     first = plan.folds[0]
     learned_from = plan.training_side(first)
     trained_on = int(used_rows(choices, learned_from, TRAIN).sum())
+    counts = first.counts() | {"test": len(table), "trained_on": trained_on, "resampled_groups": bootstrap.groups}
+    if len(scored) < len(table):
+        counts["scored"] = len(scored)
+        facts["notes"].append(f"It and its floors are scored on the {len(scored):,} test items that have a vector.")
     target, unit = task.target(choices.dataset)
     record = Record(
         id=plan.id,
@@ -118,6 +156,7 @@ def score(plan: Plan, predictions: Sequence[Predicted], **facts: Any) -> Result:
         parts=[part.identity for part in choices.parts],
         model_version=choices.model.version,
         model_parameters=choices.model.parameters,
+        for_gain=choices.for_gain,
         title=choices.dataset.entry.title,
         simulated=choices.dataset.entry.simulated,
         target=target,
@@ -127,9 +166,9 @@ def score(plan: Plan, predictions: Sequence[Predicted], **facts: Any) -> Result:
         undefined=terms.undefined,
         intervals=intervals,
         interval_method=INTERVAL_METHOD,
-        floors=floors,
-        by_city=_metrics_by_city(task, table),
-        counts=first.counts() | {"test": len(table), "trained_on": trained_on, "resampled_groups": bootstrap.groups},
+        floors=compared,
+        by_city=_metrics_by_city(task, scored),
+        counts=counts,
         capped=bool(choices.setting.options["max_trips"] == trained_on < learned_from.train.sum()),
         seconds=seconds,
         fingerprints=plan.fingerprints,
@@ -142,26 +181,10 @@ def score(plan: Plan, predictions: Sequence[Predicted], **facts: Any) -> Result:
     return Result(record, table)
 
 
-def table_of(plan: Plan, predictions: Sequence[Predicted]) -> pa.Table:
-    """Return a run's table: a row for each test item of each fold."""
-    task = plan.choices.task
-    return pa.concat_tables(
-        pa.table(plan.test_columns[number] | task.prediction_columns(fold, predictions[number]))
-        for number, fold in enumerate(plan.folds)
-    )
-
-
-def floors_of(plan: Plan, terms: Terms, bootstrap: Bootstrap) -> dict[str, Floor]:
-    """Return the scores of the task's floors on the same folds, each compared with the run's."""
-    task = plan.choices.task
-    floors = {}
-    for name in task.floors:
-        choices = replace(plan.choices, model=models_for(task)[name], parts=())
-        predictions = [train(choices, plan.training_side(fold)).predict(fold.tested()) for fold in plan.folds]
-        floor_terms = task.terms(table_of(plan, predictions))
-        comparison = bootstrap.compare_predictions(terms, floor_terms, task.headline)
-        floors[name] = Floor(metrics=floor_terms.metrics(), comparison=comparison)
-    return floors
+def _floor(task: Task, terms: Terms, floor_table: pa.Table, bootstrap: Bootstrap) -> Floor:
+    floor_terms = task.terms(floor_table)
+    headline, *others = (bootstrap.compare_predictions(terms, floor_terms, metric) for metric in task.main_metrics)
+    return Floor(metrics=floor_terms.metrics(), comparison=headline, others=others)
 
 
 def _versions() -> dict[str, str]:

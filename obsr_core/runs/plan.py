@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,10 +13,12 @@ import pyarrow as pa
 from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.items.base import Columns
 from obsr_core.jobs import progress
+from obsr_core.models.registry import floors_of
 from obsr_core.runs import own_vectors, vectors
 from obsr_core.runs.choices import Choices
-from obsr_core.runs.record import Fingerprints
+from obsr_core.runs.record import SEES_LABEL, Fingerprints
 from obsr_core.runs.transfer import source_fold
+from obsr_core.scoring.forecasts import Predicted
 from obsr_core.storage import workspace
 from obsr_core.storage.cache import METHOD_VERSION
 from obsr_core.tasks.folds import Fold
@@ -37,6 +40,14 @@ class Plan:
     def training_side(self, fold: Fold[Any]) -> Fold[Any]:
         """Return what the model that is tested on this fold learns from."""
         return self.source or fold
+
+    def table_of(self, predictions: Sequence[Predicted]) -> pa.Table:
+        """Return a run's table, with a row for each test item of each fold, from each fold's predictions."""
+        task = self.choices.task
+        return pa.concat_tables(
+            pa.table(shared | task.prediction_columns(fold, predicted))
+            for fold, shared, predicted in zip(self.folds, self.test_columns, predictions, strict=True)
+        )
 
     @cached_property
     def test_columns(self) -> list[Columns]:
@@ -76,7 +87,8 @@ class Plan:
             {name: value for name, value in choices.settings().items() if value is not None},
             self.fingerprints.model_dump(),
             [part.identity.model_dump(exclude={"labelled"}, exclude_defaults=True) for part in choices.parts],
-            [choices.model.version, choices.model.parameters, self.predictions_key],
+            [choices.model.version, choices.model.parameters, self.predictions_key, choices.for_gain],
+            {floor.name: floor.version for floor in floors_of(choices.task)},
             [self.source and self.source.fingerprint, source_map and source_map.fingerprint],
         )[:12]
 
@@ -96,8 +108,8 @@ def make_plan(choices: Choices) -> Plan:
             covered["features"] = coverage(choices.features, vectors.regions(choices)[0].cells)
     if source and any(part.identity.label == "location" for part in choices.parts):
         warnings.append("A position means nothing in another city, so location can only mislead in transfer.")
-    if choices.features and choices.dataset.record.made_from_osm:
-        warnings.append(f"{choices.dataset.entry.target} is made from OpenStreetMap, so this embedder sees its label.")
+    if choices.sees_label:
+        warnings.append(f"{choices.dataset.entry.target} {SEES_LABEL}")
     if choices.features:
         warnings += filter(None, [poor_coverage_warning(covered["features"])])
     return Plan(

@@ -20,6 +20,11 @@ from obsr_core.tasks.registry import TASKS
 
 Metrics = dict[str, float | None]
 
+# An embedding that has vectors for a smaller share of the items does not cover the dataset.
+LEAST_COVER = 0.5
+SEEMS_TO_LEAK = "The embedding returns held-out labels all but exactly, so the labels seem to leak into it."
+SEES_LABEL = "is made from OpenStreetMap, so this embedder sees its label."
+
 # The choices of a run, as rows of tables have them.
 SETTINGS = (
     "dataset", "task", "embedder", "embedding", "tags", "model", "resolution", "split", "seed", "split_seed", "city",
@@ -43,6 +48,11 @@ class Floor(BaseModel):
     metrics: Metrics
     # Of the run with the floor.
     comparison: Comparison
+    # The same by the task's other main metrics.
+    others: list[Comparison] = []
+
+    def by(self, metric: str) -> Comparison | None:
+        return next((each for each in (self.comparison, *self.others) if each.metric == metric), None)
 
 
 class Record(BaseModel):
@@ -69,6 +79,10 @@ class Record(BaseModel):
     model_parameters: str | None = None
     # The name of the file that the predictions came in, where they were made elsewhere.
     submitted: str | None = None
+    # Whether a benchmark made it only to test a gain. None where a release did not say.
+    for_gain: bool | None = None
+    # Whether its embedding returns held-out labels all but exactly.
+    leaks: bool = False
 
     title: str
     simulated: bool
@@ -141,10 +155,30 @@ class Record(BaseModel):
         return TASKS[self.task]
 
     @property
-    def is_leaky(self) -> bool:
-        """Whether its split lets test labels into training."""
+    def cover(self) -> float:
+        """The share of the items that its embedding has a vector for."""
+        return self.coverage.get("items", self.coverage.get("embedding", 1))
+
+    @property
+    def unranked_contest(self) -> str:
+        """Why no run of its contest counts towards a ranking, if none does."""
         split = find_split(self.split, self.task_spec.kind)
-        return bool(split and split.leaky)
+        if self.simulated:
+            return "Its data is simulated."
+        if split and split.leaky:
+            return "Its split lets test labels into training."
+        if self.options["train_on"] or self.options["train_fraction"] < 1:
+            return "Its models learn from a share of the labels, or from another dataset's."
+        return ""
+
+    @property
+    def unranked(self) -> str:
+        """Why it does not count towards a ranking, if it does not."""
+        if self.leaks:
+            return SEEMS_TO_LEAK
+        if any(warning.endswith(SEES_LABEL) for warning in self.warnings):
+            return "Its labels are made from OpenStreetMap, which this embedder reads."
+        return self.unranked_contest
 
     @property
     def our_model(self) -> Model | None:
@@ -168,7 +202,7 @@ class Record(BaseModel):
         """Equal for runs of which a later one supersedes an earlier: they differ in vectors or versions alone."""
         contest = (getattr(self, name) for name in CONTEST if not name.endswith("_version"))
         parts = ((*part.entrant, part.own_seed) for part in self.parts)
-        return *contest, *parts, self.tags, self.seed, self.split_seed
+        return *contest, *parts, self.tags, self.seed, self.split_seed, bool(self.for_gain)
 
     def request(self) -> Request:
         """Return what repeats the run, where its model is ours."""

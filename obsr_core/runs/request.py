@@ -17,6 +17,8 @@ class Request:
         self.dataset = str(dataset)
         # Only those that differ from their defaults.
         self.given = checked(RunOptions, options)
+        # A benchmark sets this on a run that it makes only to test a gain, and that is no entrant.
+        self.for_gain = False
 
     @property
     def options(self) -> RunOptions:
@@ -29,7 +31,9 @@ class Request:
 
     def but(self, **changes: Any) -> Request:
         """Return the request with another dataset or other options. None asks for the default."""
-        return Request(**self.fields() | changes)
+        changed = Request(**self.fields() | changes)
+        changed.for_gain = self.for_gain
+        return changed
 
     def command(self, verb: str = "run") -> str:
         words = ["obsr", verb, self.dataset]

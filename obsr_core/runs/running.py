@@ -6,6 +6,7 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.jobs import progress
 from obsr_core.runs import own_vectors, pipeline, store, vectors
 from obsr_core.runs.choices import Choices, resolve
+from obsr_core.runs.floors import load_floors
 from obsr_core.runs.plan import Plan, make_plan, with_own_vectors
 from obsr_core.runs.request import Request
 from obsr_core.storage import workspace
@@ -27,7 +28,7 @@ def carry_out(plan: Plan) -> store.Run:
         stored = store.find_run(plan.id)
         if stored:
             return stored
-        result = pipeline.execute(plan, embeddings_of(plan.choices))
+        result = pipeline.execute(plan, embeddings_of(plan.choices), load_floors(plan))
         return store.save_run(result.record, result.predictions)
 
 
@@ -48,7 +49,7 @@ def warnings_for(run: store.Run, plan: Plan) -> list[str]:
 
 def _namesakes(run: store.Run) -> list[str]:
     """Return a warning where a user's new vectors or predictions take the place of others of the same name."""
-    if run.our_model and not run.embedding:
+    if run.for_gain or (run.our_model and not run.embedding):
         return []
     for other in store.list_runs()[0]:
         is_namesake = other.replicate == run.replicate and other.fingerprints.data == run.fingerprints.data

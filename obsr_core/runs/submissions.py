@@ -17,6 +17,7 @@ from obsr_core.readers.columns import column_named
 from obsr_core.readers.whole import decimal_mark, read_numbers, read_whole, stem_of, table_of_frame
 from obsr_core.runs import pipeline, running, store
 from obsr_core.runs.choices import Choices, dataset_and_setting, setting_of
+from obsr_core.runs.floors import load_floors
 from obsr_core.runs.plan import make_plan
 from obsr_core.runs.request import Request
 from obsr_core.scoring.forecasts import Forecast
@@ -89,7 +90,9 @@ def _score(
     arrays = predicted.arrays() if isinstance(predicted, Forecast) else [predicted]
     warnings = (*plan.warnings, *task.doubts(given, fold))
     plan = replace(plan, predictions_key=workspace.fingerprint(*arrays), warnings=warnings)
-    result = pipeline.score(plan, [predicted], submitted=where, dimensions=None, warnings=warnings)
+    result = pipeline.score(
+        plan, plan.table_of([predicted]), load_floors(plan), submitted=where, dimensions=None, warnings=warnings
+    )
     return running.with_all_warnings(store.save_run(result.record, result.predictions), plan)
 
 

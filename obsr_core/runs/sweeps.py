@@ -172,7 +172,9 @@ def _resolved(requests: Sequence[Request], outcome: Sweep) -> list[_Entry]:
             continue
         origins = [part.embedder.origin for part in choices.parts if isinstance(part.embedder, Own)]
         estimator = choices.model.parameters and id(request.options["model"])
-        key = repr([choices.settings(), [part.identity for part in choices.parts], origins, estimator])
+        key = repr(
+            [choices.settings(), [part.identity for part in choices.parts], origins, estimator, choices.for_gain]
+        )
         entries.setdefault(key, _Entry(choices, [])).indices.append(index)
         unused.append(set(choices.unused))
     # An option that some of the runs use is as it should be.

@@ -13,11 +13,14 @@ from obsr_core.grid.hashing import mix
 from obsr_core.scoring import names, sign_flips
 from obsr_core.scoring.groups import FEWEST_GROUPS, Groups
 from obsr_core.scoring.metrics import Terms, from_means
-from obsr_core.scoring.stretching import stretch_for, stretched
+from obsr_core.scoring.stretching import allowing_for_heavy_tail, stretch_for, stretched
 
-# Stored with a run. The first was a symmetric bootstrap-t.
-INTERVAL_METHOD = 2
+# Stored with a run. The first was a symmetric bootstrap-t, and the second made no allowance for heavy tails.
+INTERVAL_METHOD = 3
 _RESAMPLES = 2000
+# Where parts of blocks stand in for too few blocks: how many a block has, and by how much more intervals stretch.
+_PARTS_A_BLOCK = 6
+_FOR_PARTS = 1.3
 # Pooling independent groups at random leaves the spread of a mean as it is, and bounds the work.
 _MOST_GROUPS = 1000
 # The probability beyond each end of an interval.
@@ -113,10 +116,13 @@ class Bootstrap:
                 continue
             low = quantile(metric, influences[metric].argmin(), _TAIL)
             high = quantile(metric, influences[metric].argmax(), 1 - _TAIL)
-            least_stretch = self._widening if self.caveat else 1
-            stretch = max(stretch_for(influences[metric], _TAIL), least_stretch)
+            stretch = stretch_for(influences[metric], _TAIL)
+            if self.caveat:
+                stretch = _FOR_PARTS * max(stretch, self._widening)
             ends[metric] = stretched(metric, score, [min(low, score), max(high, score)], stretch)
         if "rmse" in ends:
+            blocks = self.groups / _PARTS_A_BLOCK if self.caveat else self.groups
+            ends = allowing_for_heavy_tail(ends, scores, blocks)
             # No RMSE is below its MAE, but their ends can come from different groups.
             ends["rmse"] = np.maximum(ends["rmse"], ends["mae"]).tolist()
             ends["mse"] = np.square(ends["rmse"]).tolist()

@@ -9,6 +9,9 @@ from obsr_core.scoring import names
 # With fewer, one hot spot would stretch an interval beyond all use.
 _FEWEST_DEGREES_OF_FREEDOM = 4
 _GREATEST_SMAPE = 200
+# The logarithm of RMSE over MAE, as it comes out of samples of normal errors.
+_OF_NORMAL_ERRORS = 0.2
+_ALLOWANCE = 3.75
 
 
 def stretch_for(pulls: np.ndarray, tail: float) -> float:
@@ -50,3 +53,24 @@ def stretched(metric: str, score: float, edges: list[float], stretch: float) -> 
         limit = _GREATEST_SMAPE if metric == "smape" else np.inf
         return [min(score * (edge / score) ** stretch, limit) for edge in edges]
     return edges
+
+
+def allowing_for_heavy_tail(
+    ends: dict[str, list[float]], scores: dict[str, float | None], blocks: float
+) -> dict[str, list[float]]:
+    """Return the intervals of errors, widened by how heavy the errors' tail is.
+
+    A few hot spots then decide the true error, and a test set that lacks them gives no sign of that by resampling. The
+    ratio of RMSE to MAE does. The allowance fades with the number of blocks, and its size was set by simulation.
+    """
+    if not (scores["rmse"] and scores["mae"]):
+        return ends
+    heaviness = max(np.log(scores["rmse"] / scores["mae"]) - _OF_NORMAL_ERRORS, 0)
+    factor = float(np.exp(_ALLOWANCE * heaviness / blocks**0.5))
+    widened = dict(ends)
+    widened["rmse"] = [ends["rmse"][0], ends["rmse"][1] * factor]
+    widened["mae"] = [ends["mae"][0], ends["mae"][1] * factor**0.6]
+    if "r2" in ends:
+        # A hot spot adds to the labels' variance too, so R² can err either way.
+        widened["r2"] = [1 - (1 - ends["r2"][0]) * factor**0.5, 1 - (1 - ends["r2"][1]) / factor**0.5]
+    return widened

@@ -44,7 +44,9 @@ class Task:
     default_model: str
     # The model that a benchmark judges embeddings by.
     probe = "ridge"
-    # Models that every run is scored beside.
+    # The model that tests what an embedding adds to position. It must do well on position alone.
+    gain_model = "best"
+    # The models without an embedding that every run is scored beside.
     floors: tuple[str, ...]
     # The options that it heeds, and its own defaults for them.
     options: tuple[str, ...] = ()

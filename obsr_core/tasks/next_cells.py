@@ -79,7 +79,7 @@ class NextCells(OfTrips):
     main_metrics = ("accuracy@1", "accuracy@10", "haversine@10", "dtw@10")
     default_model = "lstm"
     probe = "lstm"
-    floors = ("random", "straight")
+    floors = ("random", "straight", "markov")
     kind = CutTrips
     options = (*OfTrips.options, "history", "cut")
     reach = HORIZON

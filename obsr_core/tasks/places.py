@@ -11,6 +11,7 @@ from obsr_core.tasks.base import Task
 
 class OfPlaces(Task):
     kind: type[Items] = Places
+    gain_model = "kriged"
 
     def kind_for(self, dataset: Dataset) -> type[Cells | Polygons]:
         return Polygons if dataset.has_polygons else Cells

@@ -18,7 +18,7 @@ class TravelTime(OfTrips, Regression):
     main_metrics = ("mae", "rmse", "r2", "mape")
     default_model = "lstm"
     probe = "boosted"
-    floors = ("speed",)
+    floors = ("speed", "routes")
 
     def target(self, dataset: Dataset) -> tuple[str, str]:
         return "Trip duration", "s"

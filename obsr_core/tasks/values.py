@@ -12,7 +12,7 @@ class MeanValue(OfPlaces, Regression):
     predicts = Predicts.NUMBER
     main_metrics: tuple[str, ...] = ("rmse", "mae", "r2", "mape")
     default_model = "mlp"
-    floors = ("mean", "neighbours")
+    floors = ("mean", "neighbours", "kriging")
 
     def suits(self, dataset: Dataset) -> bool:
         return not (dataset.has_trips or dataset.counts_points or dataset.classes or dataset.entry.task)

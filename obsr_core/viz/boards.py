@@ -60,9 +60,28 @@ def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
                 "Metric": names.title(metric),
                 "Score": f"{mean} ± {deviation}" if pd.notna(row["deviation"]) else mean,
                 "Best floor": floor,
+                "Note": row["note"],
                 "Seeds": str(row["runs"])
                 if row["ranked_runs"] == row["runs"]
                 else f"{row['ranked_runs']} of {row['runs']}",
+            }
+        )
+    table = pd.DataFrame(rows)
+    return table if standings["note"].any() else table.drop(columns="Note", errors="ignore")
+
+
+def readable_ranking(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Return the embedders of `results.ranking.ranking` as text."""
+    rows = []
+    for _, row in ranking[~ranking["floor"]].iterrows():
+        ends = dict.fromkeys(row["rank_interval"] or ())
+        rows.append(
+            {
+                "Rank": str(row["rank"]) if pd.notna(row["rank"]) else "–",
+                "Embedder": row["entrant"],
+                "Rank interval": " to ".join(map(str, ends)) or "–",
+                "Win share": f"{row['win_share']:.0%}" if pd.notna(row["win_share"]) else "–",
+                "Contests": str(row["contests"]),
             }
         )
     return pd.DataFrame(rows)

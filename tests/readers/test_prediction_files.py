@@ -27,7 +27,7 @@ def perfect(task=None):
 
 
 def score(content, name="a.csv", task=None):
-    return submissions.score_file(Request("mine", task=task), save(name, content))["metrics"]
+    return submissions.score_file(Request("mine", task=task), save(name, content)).metrics
 
 
 @pytest.fixture

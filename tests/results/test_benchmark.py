@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from typer.testing import CliRunner
 import obsr_core as obsr
 from obsr_core import ObsrError
 from obsr_core.benchmarks.store import list_findings
-from obsr_core.benchmarks.verdicts import corrected, ranking
 from obsr_core.cli import app
+from obsr_core.results.ranking import ranks_from
+from obsr_core.results.verdicts import corrected
 from obsr_core.runs import pipeline
 from obsr_core.scoring.intervals import Comparison
 from tests import towns
@@ -47,8 +49,10 @@ def test_a_telling_embedding_beats_noise_and_noise_adds_nothing_to_position():
     assert (
         scores["value"]["cells", "where"] == obsr.run("town", embedder=towns.Position(), model="ridge", folds=5)["rmse"]
     )
-    assert scores["floor"]["cells", "where"] == obsr.run("town", model="neighbours", folds=5)["rmse"]
-    assert found["answer"].startswith("Over 2 contests") and "where ranks first" in found["answer"]
+    assert scores["floor"]["cells", "where"] == min(
+        obsr.run("town", model=name, folds=5)["rmse"] for name in ("neighbours", "kriging")
+    )
+    assert found["answer"].startswith("where is the best of 2 embeddings")
 
 
 def test_the_reports_toml_repeats_it_from_stored_runs(tmp_path, monkeypatch):
@@ -82,13 +86,13 @@ def test_what_is_not_covered_or_fails_is_listed_and_ends_nothing(tmp_path):
     assert [(gap["dataset"], "obsr download" in gap["reason"]) for gap in found["failed"]] == [("geolife", True)]
     assert {rank["embedder"]: rank["contests"] for rank in found["ranking"]} == {"location": 4, "noise": 2}
     assert list_findings()[0][0].finished
-    assert found["answer"][0].startswith("Over 2 contests")
+    assert found["answer"][0].startswith("location is the best of 2 embeddings")
 
 
 def test_the_answer_says_where_an_embedding_covers_only_a_part(tmp_path):
     pd.read_parquet(noise_file(tmp_path / "all.parquet")).iloc[::2].to_parquet(tmp_path / "half.parquet")
     found = obsr.benchmark("town", embedding=tmp_path / "half.parquet", embedders="location", splits="cells", folds=2)
-    assert "of half cover as little as 50% of the cells" in found["answer"]
+    assert "of half cover as little as 50% of the items" in found["answer"]
 
 
 def test_curves_transfer_parameters_and_trips():
@@ -135,22 +139,27 @@ def test_a_bad_config_names_its_fault(tmp_path, text, cause):
         obsr.benchmark(config=tmp_path / "a.toml")
 
 
+def corrected_wins(p_values):
+    return corrected({place: Comparison("r2", 1, [0.1, 2], "better", p) for place, p in enumerate(p_values)}).values()
+
+
 def test_the_correction_by_hand():
-    found = corrected([Comparison("r2", 1, [0.1, 2], "better", p) for p in (0.045, 0.01, 0.4, 0.005)])
+    found = corrected_wins([0.045, 0.01, 0.4, 0.005])
     assert [each.p_value for each in found] == pytest.approx([0.045 * 4 / 3, 0.02, 0.4, 0.02])
     assert [each.outcome for each in found] == ["unclear", "better", "unclear", "better"]
 
 
 def test_a_family_of_equal_pairs_gets_any_verdict_one_time_in_twenty():
     families = np.random.default_rng(0).random((1000, 12))
-    found = (corrected([Comparison("r2", 1, [0.1, 2], "better", p) for p in family]) for family in families)
+    found = map(corrected_wins, families)
     assert 0.03 < np.mean([any(each.outcome == "better" for each in family) for family in found]) < 0.07
 
 
 def test_close_rivals_share_a_rank_interval():
     draws = np.random.default_rng(0).normal(size=(3, 1000))
     merits = {name: np.append(mean, mean + row) for name, mean, row in zip("abc", (0.1, 0, -10), draws, strict=True)}
-    ranks = ranking(["c", "b", "a", "absent"], [merits])
+    leads = {(one, other): {"town": [merits[one] - merits[other]]} for one, other in permutations(merits, 2)}
+    ranks = ranks_from(leads, {"c": 1, "b": 1, "a": 1, "absent": 0})
     assert [(each.embedder, each.rank, each.rank_interval) for each in ranks] == [
         ("a", 1, [1, 2]),
         ("b", 2, [1, 2]),

@@ -75,19 +75,19 @@ def test_noise_stays_near_a_draw(model):
     for seed in range(3):
         ridge(embedding=noise(seed), model=model)
     table = ranked()
-    assert table["floor"].sum() == 2
-    # One paired test in twenty errs, and that is an eighth of these duels' points.
-    assert table.query("not floor")["win_rate"].max() <= 0.5 + 1 / 8
+    assert table.query("floor").index.tolist() == ["Floor: Kriging"]
+    # One paired test in twenty errs, and that is a sixth of these duels' points.
+    assert table.query("not floor")["win_rate"].max() <= 0.5 + 1 / 6
     assert table.query("not floor")["win_rate"].mean() <= 0.5
-    assert table.query("not floor")[["duels", "contests"]].to_numpy().tolist() == [[4, 1]] * 3
+    assert table.query("not floor")[["duels", "contests"]].to_numpy().tolist() == [[3, 1]] * 3
 
 
 def test_a_real_gap_wins_its_duels():
     ridge(embedder="location")
     ridge(embedding=noise(0), label="noise")
     rates = ranked()["win_rate"]
-    assert rates["Location"] >= 5 / 6
-    assert rates["noise"] == pytest.approx(1 / 6)
+    # Each meets the other and the strongest floor, which position alone does not beat.
+    assert rates[["Location", "noise"]].tolist() == [0.75, 0]
 
 
 def test_leaky_and_simulated_runs_stand_on_the_board_and_not_in_the_ranking():

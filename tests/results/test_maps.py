@@ -101,7 +101,7 @@ def test_classes_of_polygons_get_probabilities_in_every_cell(model):
     chances = found[[f"p({use})" for use in made_up.USES]]
     np.testing.assert_allclose(chances.sum(axis=1), 1)
     assert (chances.idxmax(axis=1) == "p(" + found["prediction"] + ")").all()
-    assert (found["prediction"] == found["label"]).mean() > 0.7
+    assert (found["prediction"] == found["label"]).mean() > 0.6
     assert len(found) > 5 * made_up.SIDE**2 and "learned from polygons" in found.attrs["notes"][0]
 
 

@@ -79,9 +79,9 @@ def test_labels_alone_are_refused_and_so_is_the_datasets_own_target_column():
 
 
 @pytest.mark.parametrize("disguise", [lambda x: x, lambda x: -3 * x + 1, lambda x: np.exp(x / 20)])
-def test_a_dimension_that_all_but_equals_the_target_is_named(disguise):
+def test_a_dimension_that_all_but_equals_the_target_is_left_out(disguise):
     cells = obsr.get_cells("town")
-    with pytest.warns(UserWarning, match="all but equal the target: e7"):
+    with pytest.warns(UserWarning, match="copies of the target, and were left out: e7"):
         ridge(embedding=cells[["cell"]].assign(e0=np.arange(len(cells)) % 7, e7=disguise(cells["target"])))
 
 

@@ -67,7 +67,7 @@ def test_an_uploaded_embedding_that_misses_cells_drops_no_test_item(town):
     with pytest.warns(UserWarning, match="no vector for 100 of"):
         partial = ridge(embedding=vectors[100:], label="Mine")
     assert (partial["embedder"], partial["resolution"]) == ("mine", 9)
-    assert obsr.compare(ridge(embedding=vectors)["id"], partial["id"])["outcome"] == "better"
+    assert len(obsr.get_predictions(partial["id"])) == len(obsr.get_predictions(ridge(embedding=vectors)["id"]))
     assert ridge(embedding=vectors)["rmse"] == pytest.approx(ridge(embedder="location")["rmse"])
 
 

@@ -35,10 +35,10 @@ def test_markdown_escapes_what_it_would_read():
 
 def test_every_part_of_a_cell_stays_text_in_html():
     text = '"><script>&amp;</script>'
-    cell = Cell([Span(text, text)], notes=[text], mark=text, footnote=text, link=text, tooltip=text)
+    cell = Cell([Span(text, text)], notes=[text], mark=text, link=text, tooltip=text)
     page = Page("</style>" + to_html(Table([column(text)], [Row([cell], panel=text)])))
-    assert page.tags == {"table", "thead", "tbody", "tr", "th", "td", "a", "span", "sup", "small"}
-    assert (page.texts.count(text), page.links) == (5, [text])
+    assert page.tags == {"table", "thead", "tbody", "tr", "th", "td", "a", "span", "small"}
+    assert (page.texts.count(text), page.links) == (3, [text])
 
 
 @needs_latex

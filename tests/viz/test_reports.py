@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from obsr_core.benchmarks.findings import (
+    JUDGE_VERSION,
     Contest,
     CurvePoint,
     Findings,
@@ -79,6 +80,7 @@ def made_up(embedders=("contextual", "count", "location"), datasets=("chicago_sh
         "recipe": Recipe(datasets=list(datasets), embedders=list(embedders), made_with=made_with),
         "embedders": sorted(embedders),
         "finished": True,
+        "judge_version": JUDGE_VERSION,
         "answer": [f"{embedders[0]} ranks first.", "Nothing beats the floor."],
         "ranking": ranking,
         "not_covered": [Gap(dataset="far", target=None, splits=["cells"], embedders=[embedders[0]], reason="No cell.")],
@@ -262,9 +264,9 @@ def test_the_table_marks_the_best_and_its_ties(files):
 def test_a_score_on_a_part_of_the_cells_is_marked(files):
     findings = made_up()
     findings.scores[2].coverage = 0.24
-    assert r"location & 0.250\rlap{$^\ddagger$} & 140,000" in latex_table(findings)
-    assert all(words in Page(html_page(findings)).text for words in ("0.250 ‡", "location covers 24%", "under 90%"))
-    assert b"ddagger" not in files["table.tex"]
+    assert r"location & 0.250 (24\%) & 140,000" in latex_table(findings)
+    assert "covers 24%" in Page(html_page(findings)).text
+    assert rb"\%)" not in files["table.tex"]
 
 
 @pytest.mark.parametrize(

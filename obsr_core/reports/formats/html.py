@@ -44,8 +44,6 @@ def _cell(tag: str, cell: Cell, kind: str) -> str:
     inner_html = "".join(map(_span, cell.spans))
     if cell.link:
         inner_html = _element("a", inner_html, href=cell.link)
-    if cell.footnote:
-        inner_html += _element("sup", escape_html(cell.footnote))
     for note in cell.notes:
         inner_html += " " + _element("small", escape_html(note))
     return _element(tag, inner_html, f"{kind} {cell.mark}", title=cell.tooltip)

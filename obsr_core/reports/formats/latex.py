@@ -43,7 +43,4 @@ def _cell(cell: Cell, alignment: str, vertical_alignment: str) -> str:
         source = rf"\begin{{tabular}}[{vertical_alignment}]{{@{{}}{alignment}@{{}}}}{source}\end{{tabular}}"
     if cell.mark in _COMMAND_OF_MARK:
         source = f"{_COMMAND_OF_MARK[cell.mark]}{{{source}}}"
-    if cell.footnote:
-        # Of no width, so that the digits of a column stay in line.
-        source += rf"\rlap{{{tex(cell.footnote)}}}"
     return source

@@ -40,8 +40,6 @@ class Cell:
     notes: Sequence[str] = ()
     # "best" is bold and "tied" is underlined. In HTML, any mark is a CSS class.
     mark: str = ""
-    # A sign that points to a footnote.
-    footnote: str = ""
     # Only HTML shows the last three.
     link: str = ""
     tooltip: str = ""
@@ -71,7 +69,7 @@ class Cell:
     @property
     def text(self) -> str:
         """All that it says, on one line."""
-        return " ".join(self.lines) + self.footnote
+        return " ".join(self.lines)
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,12 @@ def show(findings: Findings) -> None:
     _caveats(findings)
     if findings.scores:
         scores(findings)
-    if findings.gains:
-        st.subheader("Gain over position", anchor=False)
-        st.html(benchmark_tables.gains_html(findings))
+    for base, gains in tables.by_base(findings.gains).items():
+        st.subheader(escape_markdown(f"Gain over {base}"), anchor=False)
+        st.html(benchmark_tables.gains_html(findings, gains))
         st.caption(
-            "Does the embedding know more than where a place is? Each figure is the score of `location` with the "
-            f"embedding, less that of `location` alone, so for an error a gain is negative. {_CORRECTED}"
+            f"{escape_markdown(wording.gain_sentence(base))} Each figure is the score with the embedding less that "
+            f"without, so for an error a gain is negative. {_CORRECTED}"
         )
     _details(findings)
 
@@ -39,8 +39,10 @@ def _verdict(findings: Findings) -> None:
     ranked = sum(bool(row.rank) for row in findings.ranking) > 1
     with st.container(border=True, key="verdict"):
         words, ranking = st.columns([3, 2], gap="medium") if ranked else (st.container(), None)
+        first, *others = findings.answer or [""]
         words.subheader("Verdict", anchor=False)
-        words.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in findings.answer))
+        words.markdown(f"**{escape_markdown(first)}**")
+        words.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in others))
         if ranking:
             ranking.subheader("Ranking", anchor=False)
             ranking.html(benchmark_tables.frame_html(tables.ranking_table(findings), 2))
@@ -70,7 +72,8 @@ def scores(findings: Findings, awaited: bool = False) -> None:
     st.subheader("Scores", anchor=False)
     st.html(benchmark_tables.scores_html(findings, carried, awaited))
     method = f"{wording.probe_sentence(findings.contests)} {wording.folds_sentence(findings, findings.contests)}"
-    st.caption(f"{_SCORES} {_MARKS if findings.finished else ''} {escape_markdown(method)}")
+    notes = escape_markdown(f"{method} {wording.score_sentences(findings)}")
+    st.caption(f"{_SCORES} {_MARKS if findings.finished else ''} {notes}")
 
 
 def _listed(gaps: list[Gap]) -> str:

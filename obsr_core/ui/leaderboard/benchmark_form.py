@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from obsr_core.benchmarks.entrants import entrants_of
-from obsr_core.benchmarks.recipes import EmbeddingFile, Recipe, recipe_of
+from obsr_core.benchmarks.recipes import MOST_REPLICATES, EmbeddingFile, Recipe, recipe_of
 from obsr_core.benchmarks.suites import SUITES
 from obsr_core.datasets.store import ready_names
 from obsr_core.embedders import registry
@@ -17,6 +17,8 @@ from obsr_core.embedders.store import Stored, find_stored, stored_for
 from obsr_core.features.store import usable_features
 from obsr_core.models.registry import MODELS
 from obsr_core.options.runs import MOST_FOLDS
+from obsr_core.scoring.names import title as metric_title
+from obsr_core.tasks.registry import TASKS
 from obsr_core.ui.leaderboard import benchmark_list
 from obsr_core.ui.shared import embedding_form, run_form, uploads
 from obsr_core.ui.shared.view import View, dataset_title, link
@@ -42,7 +44,8 @@ def show(view: View) -> None:
         embedders = _choose_embedders()
         data, names = _choose_data(view, ready)
         _warn_of_missing_maps(embedders, names)
-    rare = _choose_rare(ready)
+    seeds_name, of_method = _choose_method_tests(len(brought.sources), embedders)
+    rare = _choose_rare(ready) | of_method
     has_entrant = bool(brought.sources or earlier or embedders)
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button("Start the benchmark", type="primary", disabled=not (has_entrant and names))
@@ -58,12 +61,43 @@ def show(view: View) -> None:
             for embedding in earlier:
                 uploads.remember(embedding)
             new = brought.keep()
-            recipe = recipe_of({"embeddings": _named_apart(new, earlier), "embedders": embedders, **data, **rare})
+            recipe = recipe_of({"embeddings": _named(new, earlier, seeds_name), "embedders": embedders, **data, **rare})
             # A file that cannot be read is refused here, while the form still holds it.
             entrants_of(recipe)
             for embedding in new:
                 uploads.remember(embedding)
         benchmark_list.start(recipe)
+
+
+def _choose_method_tests(file_count: int, rivals: list[str]) -> tuple[str, dict[str, Any]]:
+    """Return the name under which the new files are seeds of one method, if any, and fields of a recipe."""
+    of_files, of_ours, of_gain = st.columns(3)
+    name = of_files.text_input(
+        "Your files are seeds of one method, named",
+        key="benchmark-method",
+        placeholder="No: each is judged by itself",
+        disabled=file_count < 2,
+        help="With several seeds, a verdict is about your method, and not about one set of vectors.",
+    )
+    replicates = of_ours.number_input(
+        "Seeds of each trained rival", 1, MOST_REPLICATES, 1, key="benchmark-replicates", help="Such as hex2vec."
+    )
+    base = of_gain.selectbox(
+        "Also test the gain over",
+        rivals,
+        None,
+        key="benchmark-gain-over",
+        placeholder="Position only",
+        accept_new_options=True,
+        help="What each embedding adds to this one. Choose a rival, or type the name of one of your files.",
+    )
+    return name.strip() if file_count > 1 else "", {"replicates": replicates, "gain_over": base}
+
+
+def _named(new: list[EmbeddingFile], earlier: list[EmbeddingFile], method: str) -> list[EmbeddingFile]:
+    if method:
+        return [*(each.model_copy(update={"label": method}) for each in new), *_named_apart([], earlier)]
+    return _named_apart(new, earlier)
 
 
 def _choose_earlier(ready: list[str]) -> list[EmbeddingFile]:
@@ -148,7 +182,7 @@ def _warn_of_missing_maps(embedders: list[str], names: list[str]) -> None:
 
 def _choose_rare(ready: list[str]) -> dict[str, Any]:
     probes = {model.name: model.title for model in MODELS if model.needs_embedding}
-    with st.expander("Probe, folds, fewer labels and transfer"):
+    with st.expander("Probe, folds, metric, fewer labels and transfer"):
         first, second = st.columns(2)
         return {
             "model": first.selectbox(
@@ -176,6 +210,15 @@ def _choose_rare(ready: list[str]) -> dict[str, Any]:
                     key="benchmark-shares",
                     placeholder="No",
                 )
+            ),
+            "metric": first.selectbox(
+                "Metric",
+                list(dict.fromkeys(metric for task in TASKS.values() for metric in task.main_metrics)),
+                None,
+                metric_title,
+                key="benchmark-metric",
+                placeholder="Each task's own",
+                help="What verdicts and ranks go by, in the tasks that have it.",
             ),
             "train_on": second.selectbox(
                 "Also trained on another dataset",

@@ -69,12 +69,12 @@ def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -
         # Whole, since a page that has to complete its link puts a step in the way of the Back button.
         place = {"dataset": contest.dataset, "resolution": contest.resolution}
         url = f"{page}?{urlencode({'run': score.run, **place, **carried})}"
-        spans = [Span(numbers.value(score, score.value))]
+        spans = [Span(numbers.with_deviation(score))]
         if score.against_floor in _AGAINST_FLOOR:
             spans = [Span(_AGAINST_FLOOR[score.against_floor], score.against_floor), Span(" "), *spans]
         notes = [numbers.interval(score, score.interval)]
-        if score.coverage < 0.995:
-            notes.append("covers under 1%" if score.coverage < 0.01 else f"covers {score.coverage:.0%}")
+        if tables.score_notes(score):
+            notes.append(", ".join(tables.score_notes(score)))
         return Cell(spans, notes=notes, mark=score.mark, link=url)
 
     def cells(contest: Contest) -> list[Cell]:
@@ -84,10 +84,10 @@ def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -
     return _board(_by_split(findings.contests, [*embedders, tables.FLOOR], cells))
 
 
-def gains_html(findings: Findings) -> str:
+def gains_html(findings: Findings, shown: Sequence[Gain]) -> str:
     numbers = tables.Numbers(findings)
-    embedders = tables.embedders_in(findings, findings.gains)
-    gains = tables.by_contest_and_embedder(findings.gains)
+    embedders = tables.embedders_in(findings, shown)
+    gains = tables.by_contest_and_embedder(shown)
 
     def cell(gain: Gain | None) -> Cell:
         if gain is None:
@@ -101,7 +101,7 @@ def gains_html(findings: Findings) -> str:
     def cells(contest: Contest) -> list[Cell]:
         return [cell(gains.get((contest.contest, name))) for name in embedders]
 
-    with_gains = tables.by_contest(findings.gains)
+    with_gains = tables.by_contest(shown)
     contests = [contest for contest in findings.contests if contest.contest in with_gains]
     return _board(_by_split(contests, embedders, cells))
 

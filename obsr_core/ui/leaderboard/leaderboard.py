@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,6 @@ from obsr_core.reports.leaderboard import flat_paper_table, paper_tables_by_reso
 from obsr_core.results import bundles, leaderboard
 from obsr_core.results.eligible import board_of
 from obsr_core.results.paper_tables import paper_table, table_groups
-from obsr_core.results.ranking import is_ranked
 from obsr_core.results.titles import departures, shown_metrics
 from obsr_core.runs import submissions, sweeps
 from obsr_core.runs.request import Request
@@ -109,19 +109,15 @@ def ranking(view: View) -> None:
     ranks, standings = memo.ranking(runs), leaderboard.standings(runs)
     st.subheader("Embedders across all datasets", anchor=False)
     st.caption(
-        "Embedders duel with each other and with the floors in every contest: one dataset, target, task, resolution, "
-        "split and model. A duel is won only by a gap that the paired test can show. A draw is worth half."
+        "This is a benchmark's ranking, applied to all stored runs. The win share is how often an embedder scored "
+        "above a rival on the same items. Where rank intervals overlap, the data does not settle the order."
     )
     if ranks.empty:
         st.info("No run counts towards the ranking yet. Run an embedder on real data.")
     else:
-        won = st.column_config.ProgressColumn("Win rate", format="%.0f%%", min_value=0, max_value=100)
-        titles: dict[str, Any] = {"entrant": "Contestant", "win_rate": won, "duels": "Duels", "contests": "Contests"}
-        st.dataframe(
-            ranks[list(titles)].assign(win_rate=100 * ranks["win_rate"]), column_config=titles, hide_index=True
-        )
-    if unranked := sum(bool(run.parts) and not is_ranked(run) for run in runs):
-        st.caption(f"Runs on simulated data or a leaky split do not count here: {unranked}. The table below has them.")
+        st.dataframe(boards.readable_ranking(ranks), hide_index=True)
+    for reason, count in Counter(run.unranked for run in runs if run.parts and run.unranked).items():
+        st.caption(f"Runs that do not count here: {count}. {reason} The table below has them.")
     if missing := leaderboard.missing(runs):
         with st.expander(f"{len(missing)} runs are missing for every embedder to meet every other"):
             if st.button(f"Run the {len(missing)} missing", type="primary"):

@@ -74,5 +74,5 @@ def show(key: str, several: bool = False) -> Brought:
 
 
 def _are_apart(key: str) -> bool:
-    titles = {False: "tiles or parts of one embedding", True: "embeddings to compare"}
+    titles = {False: "tiles or parts of one embedding", True: "embeddings to compare, or seeds of one method"}
     return st.radio("These files are", list(titles), format_func=titles.__getitem__, key=f"{key}-apart")

@@ -50,7 +50,7 @@ timing = kept(6)(browsing.timing)
 trip_measures = kept(2)(browsing.trip_measures)
 trip_track = kept(16)(browsing.trip_track)
 compare = kept(16, "Comparing the runs")(comparisons.compare)
-ranking = kept(4, "Judging the duels")(rankings.ranking)
+ranking = kept(4, "Ranking the embedders")(rankings.ranking)
 _whole_backdrop = kept(3, "Reading roads and water")(backdrop.backdrop_of)
 
 
