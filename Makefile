@@ -27,7 +27,7 @@ wheel-check: .venv/installed-dev
 	$(BIN)/python -m tests.installed_elsewhere wheel $(INSTALLED)
 
 screenshots: .venv/installed-dev
-	$(BIN)/python -m tests.browser.screenshots docs/images
+	$(BIN)/python -m tests.browser.screenshots docs/images $(OBSR_TEST_DATA)
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from simulate_trips import simulate
 from obsr_core.datasets import store
 from obsr_core.features import store as feature_store
 from obsr_core.grid.cells import distinct, latlon_to_cells
-from obsr_core.ingest.importing import build_dataset
+from obsr_core.ingest.importing import build_all_rows, build_dataset
 from obsr_core.ingest.map_features import build_features
 from obsr_core.storage import workspace
 
@@ -92,6 +92,8 @@ def counties(samples: Path) -> geopandas.GeoDataFrame:
 def add_dataset(name: str, rows: pd.DataFrame, scratch: Path) -> store.Dataset:
     rows.to_parquet(source := scratch / f"{name}.parquet", index=False)
     record = build_dataset(name, [source], {}, scratch / "table.parquet")
+    whole = build_all_rows(name, [source], {}, HERE / "datasets" / name / store.ALL_ROWS)
+    record = record.model_copy(update={"all_rows": whole and whole.fingerprint})
     workspace.commit_table(HERE / "datasets" / name, store.RECORD, record.as_json(), scratch / "table.parquet")
     return store.Dataset(name, HERE / "datasets" / name, record)
 

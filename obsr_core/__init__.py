@@ -22,14 +22,17 @@ if TYPE_CHECKING:
         leaderboard,
         list_datasets,
         list_runs,
+        load_model,
         predict,
         replicates,
         run,
         score,
         sweep,
     )
+    from obsr_core.api.transformer import LocationFeatures
 
 __all__ = [
+    "LocationFeatures",
     "ObsrError",
     "attach_features",
     "benchmark",
@@ -47,6 +50,7 @@ __all__ = [
     "leaderboard",
     "list_datasets",
     "list_runs",
+    "load_model",
     "predict",
     "replicates",
     "run",
@@ -59,6 +63,10 @@ def __getattr__(name: str) -> Any:
     """The API loads on first use, so that `obsr --help` does not wait for pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "LocationFeatures":
+        from obsr_core.api.transformer import LocationFeatures
+
+        return LocationFeatures
     from obsr_core import api
 
     return getattr(api, name)

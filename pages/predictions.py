@@ -1,11 +1,11 @@
-"""A region run: truth, prediction and error on the map."""
+"""A run on places: truth, prediction and error on the map, the whole city, and new addresses."""
 
 import streamlit as st
 
-from obsr_core.ui.predictions import predictions, whole_city
+from obsr_core.ui.predictions import addresses, predictions, whole_city
 from obsr_core.ui.shared import address, scores, widgets
 from obsr_core.ui.shared.shell import page
-from obsr_core.ui.shared.view import WHOLE_CITY, link
+from obsr_core.ui.shared.view import ADDRESSES, WHOLE_CITY, link
 from obsr_core.viz.colours import SCALES
 
 with page("Predictions") as view:
@@ -17,15 +17,18 @@ with page("Predictions") as view:
     if (run := scores.choose_run(view)) is None:
         st.stop()
     # The run's scores are of its test side, and the map has its own.
-    if address.state().get("tab") != WHOLE_CITY:
+    if address.state().get("tab") not in (WHOLE_CITY, ADDRESSES):
         scores.summary(run)
 
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         maps = predictions.tabs_of(run)
-        tab = widgets.tabs([*maps, WHOLE_CITY, "Details"])
+        tab = widgets.tabs([*maps, *([] if run.is_of_points else [WHOLE_CITY]), ADDRESSES, "Details"])
         scale = widgets.tabs(SCALES, "scale") if predictions.has_scale(run, maps.get(tab, [])) else SCALES[0]
     if tab == WHOLE_CITY:
         whole_city.show(run, view)
+        st.stop()
+    if tab == ADDRESSES:
+        addresses.show(run, view)
         st.stop()
     if tab == "Details":
         scores.details(run)

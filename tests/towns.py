@@ -84,3 +84,14 @@ def build(folder):
     obsr.import_dataset("rides", rides(), id="trip", timezone="UTC")
     for name in ("town", "crowd", "rides"):
         obsr.attach_features(name, write_map(folder / "map.geojson"))
+
+
+def houses(count=600, seed=0):
+    """A price is 2,000 for each m², half as much again for a villa, and rises to the east. Its noise is 5%."""
+    random = np.random.default_rng(seed)
+    lat, lon = (CENTRE + random.uniform(-0.03, 0.03, (count, 2))).T
+    area, is_villa = random.uniform(40, 160, count).round(1), random.random(count) < 0.3
+    price = 2000 * area * (1 + 0.5 * is_villa) * (1 + 8 * (lon - CENTRE[1])) * random.lognormal(0, 0.05, count)
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 700, count), "D")
+    style = np.where(is_villa, "villa", "flat")
+    return pd.DataFrame({"lat": lat, "lon": lon, "date": dates, "area": area, "style": style, "price": price})

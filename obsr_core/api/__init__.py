@@ -6,7 +6,7 @@ Keywords are the command's flags with underscores. A request that cannot be met 
 from obsr_core.api.benchmarks import benchmark, replicates
 from obsr_core.api.data import attach_features, download, import_dataset, list_datasets
 from obsr_core.api.items import describe, embed, get_cells, get_features, get_split
-from obsr_core.api.maps import explain, predict
+from obsr_core.api.maps import explain, load_model, predict
 from obsr_core.api.results import compare, delete_run, get_predictions, leaderboard, list_runs
 from obsr_core.api.runs import run, score, sweep
 
@@ -27,6 +27,7 @@ __all__ = [
     "leaderboard",
     "list_datasets",
     "list_runs",
+    "load_model",
     "predict",
     "replicates",
     "run",

@@ -1,43 +1,49 @@
-"""Maps of whole areas, and their reasons."""
+"""Maps of whole areas, values at addresses, and their reasons."""
+
+from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-import geopandas
 import pandas as pd
 
 from obsr_core.api.common import File, as_list, warn
+from obsr_core.options.imports import AddressOptions
 from obsr_core.options.keywords import takes_options
 from obsr_core.runs import store
+
+if TYPE_CHECKING:
+    from obsr_core.mapping.city_map import CityMap
+    from obsr_core.mapping.predictor import Predictor
+    from obsr_core.mapping.valuing import Valued
 
 
 @takes_options
 def predict(
-    run_id: str,
+    run_id: File,
     *,
+    at: File | pd.DataFrame | None = None,
     area: File | None = None,
-    crs: str | None = None,
-    layer: str | None = None,
     on: str | None = None,
     embedding: Any = None,
     missing: Any = None,
     model: Any = None,
     out: File | None = None,
-) -> geopandas.GeoDataFrame:
-    """Return `prediction`, `low`, `high` and `unusual` for every cell, from a run's recipe fitted on all labels.
+    save: File | None = None,
+    **options: Unpack[AddressOptions],
+) -> pd.DataFrame:
+    """Return `prediction`, `low`, `high` and `unusual` for every cell or address, from a run fitted on all labels.
 
-    The frame's `attrs` say how often the intervals held.
+    A map is a GeoDataFrame. The frame's `attrs` say how the model did beside kriging, and how often its intervals held.
 
     Parameters
     ----------
     run_id
-        A run on places, by its id or the start of it.
+        A run on places, by its id or the start of it, or the file of a saved model.
+    at
+        A file or frame of positions. Its rows come back in order, with their own columns.
     area
         A file of polygons to map. Default: the area that the data covers.
-    crs
-        The CRS of that file, where it does not say, such as EPSG:3857.
-    layer
-        The layer or sheet of that file.
     on
         Another dataset, whose town is mapped with its own map features.
     embedding
@@ -48,6 +54,9 @@ def predict(
         The run's scikit-learn estimator again, where it was made with one.
     out
         A .gpkg, .parquet, .geojson or .csv file to write as well.
+    save
+        A .obsr file to save the fitted model in. It holds the training positions and labels.
+    **options
 
     Examples
     --------
@@ -56,21 +65,94 @@ def predict(
     >>> bool((cells["low"] <= cells["high"]).all())
     True
     """
-    from obsr_core.mapping import city_map, files
-    from obsr_core.mapping.areas import AreaChoice
+    from obsr_core.mapping.predicting import Order, carry_out
+
+    order = Order(
+        model=str(run_id),
+        at=at if at is None or isinstance(at, pd.DataFrame) else Path(at),
+        area=Path(area) if area else None,
+        on=on,
+        reading=options,
+        own=_own_work(embedding, missing, model),
+        out=Path(out) if out else None,
+        save=Path(save) if save else None,
+    )
+    _, result = carry_out(order)
+    return pd.DataFrame() if result is None else _as_frame(result)
+
+
+def _own_work(embedding: Any, missing: Any, model: Any) -> Any:
     from obsr_core.mapping.refitting import OwnWork
 
-    sources = [Path(each) if isinstance(each, str) else each for each in as_list(embedding)]
-    if out:
-        files.check_map_file(Path(out), [area, *sources])
-    where = AreaChoice(Path(area) if area else None, crs, layer, on)
-    made = city_map.make_map(store.open_run(run_id), where, OwnWork(sources, missing, model)).city_map
-    if out:
-        files.write_map(made, Path(out))
-    warn(made.summary.warnings)
-    frame = files.with_outlines(made)
-    frame.attrs = made.summary.model_dump()
+    return OwnWork([Path(each) if isinstance(each, str) else each for each in as_list(embedding)], missing, model)
+
+
+def _as_frame(result: CityMap | Valued) -> pd.DataFrame:
+    from obsr_core.mapping.city_map import CityMap
+    from obsr_core.mapping.files import with_outlines
+
+    warn(result.summary.warnings)
+    frame = with_outlines(result) if isinstance(result, CityMap) else result.table
+    frame.attrs = result.summary.model_dump()
     return frame
+
+
+class FittedModel:
+    """A model that is fitted on all labels, as `load_model` returns it."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+
+    @property
+    def columns(self) -> list[str]:
+        """What a frame needs beside its positions."""
+        return [column.name for column in self._predictor.columns]
+
+    def predict(self, frame: pd.DataFrame | File, **options: Unpack[AddressOptions]) -> pd.DataFrame:
+        """Return the rows in order, with their own columns, and `prediction`, `low`, `high` and `unusual`."""
+        from obsr_core.mapping.valuing import value
+        from obsr_core.readers.options import read_options
+
+        source = frame if isinstance(frame, pd.DataFrame) else Path(frame)
+        return _as_frame(value(self._predictor, source, read_options(options)))
+
+    def save(self, file: File) -> None:
+        """Write the model to one .obsr file. It holds the positions and labels of the training data."""
+        from obsr_core.mapping import saving
+
+        saving.save(self._predictor, Path(file))
+
+    def __repr__(self) -> str:
+        subject = self._predictor.subject
+        return f"<Model of {subject.target}, from the run {subject.run}>"
+
+
+@takes_options
+def load_model(run_id: File, *, embedding: Any = None, missing: Any = None, model: Any = None) -> FittedModel:
+    """Return a fitted model, with `.predict(frame)`, `.save(file)` and `.columns`. A run's is fitted once, and kept.
+
+    Parameters
+    ----------
+    run_id
+        A run on places, by its id or the start of it, or the file of a saved model.
+    embedding
+        The run's own file, frame, function or object again, for cells that the run did not need.
+    missing
+        What means no data in that embedding. Default: what did in the run.
+    model
+        The run's scikit-learn estimator again, where it was made with one. Such a model cannot be saved.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> result = obsr.run("brussels_airbnb", model="neighbours")
+    >>> valued = obsr.load_model(result["id"]).predict(pd.DataFrame({"lat": [50.85], "lon": [4.35]}))
+    >>> bool(valued["low"][0] < valued["prediction"][0] < valued["high"][0])
+    True
+    """
+    from obsr_core.mapping.predicting import Order, predictor_for
+
+    return FittedModel(predictor_for(Order(model=str(run_id), own=_own_work(embedding, missing, model))))
 
 
 @takes_options

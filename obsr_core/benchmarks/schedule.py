@@ -18,7 +18,6 @@ from obsr_core.tasks.registry import TASKS, choose_task
 
 # "gain" is an entrant with position, and "position" is position alone. "gain over" is it with that of --gain-over.
 Purpose = Literal["score", "position", "gain", "gain over", "curve", "transfer"]
-_USUAL_SPLITS = ("cells", "trips", "blocks")
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,10 @@ def _trials(recipe: Recipe, case: Case, entrants: list[Entrant], estimator: Any)
     dataset = open_target(case.name, case.target)
     task = choose_task(dataset, case.task)
     suited = task.splits(dataset)
-    splits = [name for name in dict.fromkeys(recipe.splits or _USUAL_SPLITS) if name in suited]
-    if recipe.splits and not splits:
+    # By default the task's own split, and one that tests new areas.
+    splits = [name for name in dict.fromkeys(recipe.splits or [next(iter(suited)), "blocks"]) if name in suited]
+    if not splits:
         raise ObsrError(f"{case.name} has none of the splits {listing(recipe.splits)}. It has {listing(suited)}.")
-    splits = splits or list(suited)[:1]
     shared = Request(case.name, **recipe.options | case.model_dump(exclude={"name"})).but(
         # It is fixed here, so that no table of cells brings one of its own.
         resolution=case.resolution or dataset.entry.resolution,

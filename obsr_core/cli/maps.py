@@ -1,61 +1,88 @@
 """Commands that turn a run into a map of a whole area, and say why."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
-from obsr_core.cli.options import Json, Missing, RunId, option
+from obsr_core.cli.options import Json, Missing, RunId, option, with_flags
 from obsr_core.cli.output import print_json, print_table, printable, showing_progress, warn
+from obsr_core.errors import ObsrError
+from obsr_core.options.imports import AddressOptions
 
 if TYPE_CHECKING:
-    from obsr_core.mapping.records import Summary
+    from obsr_core.mapping.records import Skill, Subject, Summary, Valuation
 
 app = typer.Typer()
 
 
 @app.command()
+@with_flags()
 def predict(
-    run_id: RunId,
-    out: Annotated[Path, option("The .gpkg, .parquet, .geojson or .csv file to write.", "FILE")],
+    run_id: Annotated[str, typer.Argument(help="A run's id, or its start, or a saved model.", metavar="RUN_ID|FILE")],
+    out: Annotated[Path | None, option("The .gpkg, .parquet, .geojson or .csv file to write.", "FILE")] = None,
+    at: Annotated[Path | None, option("Positions to predict at, in place of a map.", "FILE")] = None,
+    save: Annotated[Path | None, option("The .obsr file to save the fitted model in.", "FILE")] = None,
     area: Annotated[Path | None, option("Polygons to map. Default: the area that the data covers.", "FILE")] = None,
-    crs: Annotated[str | None, option("The CRS of the area's file, such as EPSG:3857.", "CODE")] = None,
-    layer: Annotated[str | None, option("The layer or sheet of the area's file.", "NAME")] = None,
     on: Annotated[str | None, option("Map another dataset's town, with its map features.", "NAME")] = None,
     embedding: Annotated[list[Path] | None, option("The run's own embedding again, for further cells.", "FILE")] = None,
     missing: Missing = None,
     as_json: Json = False,
+    **options: Unpack[AddressOptions],
 ) -> None:
-    """Fit a run's recipe on all labels, and predict every cell of the area with a 90% interval."""
-    from obsr_core.mapping import city_map, files
-    from obsr_core.mapping.areas import AreaChoice
+    """Fit a run's recipe on all labels, and predict every cell of the area, or some addresses, with 90% intervals."""
+    from obsr_core.mapping import saving
+    from obsr_core.mapping.predicting import Order, carry_out
     from obsr_core.mapping.refitting import OwnWork
-    from obsr_core.runs.store import open_run
 
-    files.check_map_file(out, [area, *(embedding or ())])
+    if not (out or save):
+        raise ObsrError("Name a file for the predictions with --out, or for the model with --save.")
+    own = OwnWork(embedding or (), missing)
     with showing_progress():
-        own = OwnWork(embedding or (), missing)
-        made = city_map.make_map(open_run(run_id), AreaChoice(area, crs, layer, on), own).city_map
-        files.write_map(made, out)
-    warn(made.summary.warnings)
+        predictor, result = carry_out(
+            Order(model=run_id, at=at, area=area, on=on, reading=options, own=own, out=out, save=save)
+        )
+    subject = result.summary if result else predictor.subject
+    warn(subject.warnings)
     if as_json:
-        return print_json(made.summary.model_dump() | {"file": str(out)})
-    _print_summary(made.summary, out)
+        said = predictor.skill.model_dump() | subject.model_dump()
+        return print_json(said | {"file": out and str(out), "model_file": save and str(save)})
+    _print_skill(result.summary if result else predictor.skill, subject, "cells" if out and not at else "places")
+    if out and result:
+        print(f"Wrote {_counted(result.summary, out)}")
+    if save:
+        print(f"Saved the model as {save}. {saving.HOLDS_DATA}")
 
 
-def _print_summary(summary: "Summary", out: Path) -> None:
+def _counted(summary: "Summary | Valuation", out: Path) -> str:
+    from obsr_core.mapping.records import Summary
+
+    if isinstance(summary, Summary):
+        return f"{summary.cells:,} cells to {out}: {summary.labelled:,} hold data, and {summary.unusual:,} are unusual."
+    return f"{summary.rows:,} rows to {out}: {summary.unusual:,} are unusual."
+
+
+def _print_skill(skill: "Skill", subject: "Subject", places: str) -> None:
     from obsr_core.scoring.names import number
 
-    kinds = f"{summary.labelled:,} hold data, and {summary.unusual:,} are unusual"
-    print(f"Wrote {summary.cells:,} cells to {out}: {kinds}.")
-    what = "the class was right for" if summary.classes else "the 90% intervals held"
-    print(f"Out of fold, {what} {summary.coverage:.1%} of the labels.\n")
+    print(skill.in_words(places))
+    if skill.kriging_is_better:
+        print(f"Kriging does better here. To use it, predict from this run: {printable(subject.kriging_command)}")
     rows = [
-        (f"{band.from_m:,} to {band.to_m:,} m", band.items, f"{band.coverage:.1%}", band.width and number(band.width))
-        for band in summary.by_distance
+        (
+            f"{band.from_m:,} to {band.to_m:,} m",
+            f"{band.share:.0%}",
+            band.items,
+            skill.shown(band.error),
+            skill.shown(band.kriging_error),
+            *([] if band.width is None else [f"{band.coverage:.1%}", number(band.width)]),
+        )
+        for band in skill.by_distance
     ]
-    print_table(["From a label", "Items", "Right", "" if summary.classes else "Median width"], rows)
-    for note in summary.notes:
+    of_intervals = [] if subject.classes else ["In the interval", "Median width"]
+    print()
+    print_table(["From a label", "Share", "Tests", "Error", "Kriging's", *of_intervals], rows)
+    for note in subject.notes:
         print(f"Note: {printable(note)}")
 
 
@@ -87,6 +114,7 @@ def explain(
     companions = [", ".join(f"{tag.name} ({tag.correlation:+.2f})" for tag in reason.goes_with) for reason in shown]
     rows = [(reason.name, f"{reason.importance:.3f}", tags) for reason, tags in zip(shown, companions, strict=True)]
     print_table(["What", "Importance", "Goes with" if any(companions) else ""], rows)
-    print(f"\nImportance is the R² lost when it is shuffled. These are {len(shown)} of {len(found)}; --json has all.")
+    lost = "the R² lost on the classes' probabilities" if run.classes else "the R² lost"
+    print(f"\nImportance is {lost} when it is shuffled. These are {len(shown)} of {len(found)}; --json has all.")
     if any(companions):
         print("Tags go with what an embedding adds to the prediction. That is association, and no cause.")

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from obsr_core.datasets.store import Dataset, open_dataset
+from obsr_core.datasets.records import DatasetRecord
+from obsr_core.datasets.store import ALL_ROWS, RECORD, Dataset, open_dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.readers.classes import class_codes, find_classes
 from obsr_core.readers.missing import without_missing
@@ -43,6 +44,17 @@ def open_target(name: str, target: str | None) -> Dataset:
     if matches[0] in dataset.target_columns:
         return dataset
     return _with_target(dataset, matches[0])
+
+
+def with_all_rows(dataset: Dataset) -> Dataset:
+    """Return the dataset with the rows that the paper trims. Trimming belongs to its tasks, and not to maps."""
+    if not dataset.record.all_rows:
+        return dataset
+    folder = dataset.folder / ALL_ROWS
+    whole = Dataset(dataset.name, folder, DatasetRecord(**workspace.read_record(folder / RECORD)))
+    if whole.fingerprint != dataset.record.all_rows:
+        raise ObsrError(f"The import of {dataset.name} was cut short. Import it again with --replace.")
+    return _with_target(whole, dataset.target) if dataset.target else whole
 
 
 def _with_target(dataset: Dataset, name: str) -> Dataset:

@@ -49,6 +49,8 @@ class DatasetRecord(TargetRecord):
     outlines: str | None = None
     # The further targets of a download.
     layers: dict[str, TargetRecord] = {}
+    # Where the paper trims the rows: the fingerprint of all of them, which lie in the folder `all_rows`.
+    all_rows: str | None = None
     # Where a download came from.
     origin: dict[str, JsonValue] = {}
     created: str | None = None

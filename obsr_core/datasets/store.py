@@ -16,6 +16,7 @@ from obsr_core.errors import ObsrError, listing
 from obsr_core.storage import database, workspace
 
 RECORD = "dataset.json"
+ALL_ROWS = "all_rows"
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Dataset:
 
     @property
     def built_in(self) -> bool:
-        return self.folder.parent == built_in_root()
+        return self.folder.is_relative_to(built_in_root())
 
     @property
     def cities(self) -> list[str]:

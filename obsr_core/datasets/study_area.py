@@ -21,9 +21,13 @@ _WIDEST_REACH = 12
 def check_area(cells: float, resolution: int) -> None:
     if cells > limits.MAP_CELLS:
         coarser = resolution - int(np.ceil(np.log(cells / limits.MAP_CELLS) / np.log(7)))
+        if coarser in limits.RESOLUTIONS:
+            cure = f"Use a run with --resolution {coarser}, or a smaller area."
+        else:
+            cure = "No resolution is coarse enough for it. Map it in parts."
         raise ObsrError(
             f"At resolution {resolution} the area has about {cells:,.0f} cells, and the limit is {limits.MAP_CELLS:,}. "
-            f"Use a run with --resolution {max(coarser, limits.RESOLUTIONS[0])}, or a smaller area."
+            + cure
         )
 
 

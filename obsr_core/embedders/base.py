@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum, auto
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from scipy import sparse
 from obsr_core.features.counts import TagCounts
 from obsr_core.grid.cells import find, resolutions_of
 from obsr_core.grid.sparse_rows import from_arrays, to_arrays
+from obsr_core.storage.objects import savable
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -39,6 +41,7 @@ class Area:
     shapes: pa.Table | None = None
 
 
+@savable("embedding")
 @dataclass(frozen=True)
 class Embedding:
     """A vector for each of some sorted cells. NaN marks a value that is not known."""
@@ -91,6 +94,10 @@ class Embedder:
     # Whether `fit` depends on its seed.
     seeded = False
     usual_transform = "none"
+    # Whether its vectors hold nothing but position, which says nothing of a place far from all labels.
+    positional = False
+    # Set by `fit`, where it needs counts.
+    counts: TagCounts
 
     def parameters(self) -> dict[str, Any]:
         """Those that differ from their defaults, so that a new parameter changes no identity."""
@@ -99,6 +106,12 @@ class Embedder:
 
     def fit(self, area: Area, seed: int) -> None:
         """Learn what `transform` needs."""
+
+    def with_counts(self, counts: TagCounts) -> Embedder:
+        """Return the fitted embedder reading other cells' counts of the same tags. It keeps its own in `counts`."""
+        other = copy(self)
+        other.counts = counts
+        return other
 
     def transform(self, cells: np.ndarray) -> Embedding:
         """Vectors for sorted cells. It may lack some of them, and may hold others."""

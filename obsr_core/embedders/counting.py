@@ -18,14 +18,14 @@ class Count(Embedder):
 
     def fit(self, area: Area, seed: int) -> None:
         assert area.counts
-        self._counts = area.counts
+        self.counts = area.counts
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        return Embedding(cells, self._counts.of(cells), self._counts.tags)
+        return Embedding(cells, self.counts.of(cells), self.counts.tags)
 
     def _by_ring(self, cells: np.ndarray) -> list[sparse.csr_array]:
         involved, means = ring_means(cells, RADIUS)
-        counts = self._counts.of(involved)
+        counts = self.counts.of(involved)
         return [mean @ counts for mean in means]
 
 
@@ -35,7 +35,7 @@ class Contextual(Count):
     summary = "The cell's counts, then the means of its two rings."
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        tags = self._counts.tags
+        tags = self.counts.tags
         columns = [f"{tag} (ring {ring})" if ring else tag for ring in range(RADIUS + 1) for tag in tags]
         return Embedding(cells, sparse.hstack(self._by_ring(cells), format="csr"), columns)
 
@@ -48,4 +48,4 @@ class ContextualSum(Count):
     def transform(self, cells: np.ndarray) -> Embedding:
         own, *rings = self._by_ring(cells)
         total = sum((mean / np.float32((ring + 1) ** 2) for ring, mean in enumerate(rings, 1)), own)
-        return Embedding(cells, total, self._counts.tags)
+        return Embedding(cells, total, self.counts.tags)

@@ -1,6 +1,6 @@
 """The paper's two learned embedders. Their networks load with the first fit, since torch takes seconds to import."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -30,10 +30,11 @@ class Hex2Vec(Embedder):
 
         assert area.counts
         size = self.dimensions or (25 if area.for_trips else 50)
+        self.counts = area.counts
         self._encoder = train(area.cells, area.counts, size, self.epochs, seed)
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        vectors = self._encoder.encode(cells)
+        vectors = replace(self._encoder, counts=self.counts).encode(cells)
         return Embedding(cells, vectors, numbered(self.name, vectors.shape[1]))
 
 
@@ -52,7 +53,9 @@ class GeoVex(Embedder):
         from obsr_core.embedders.geovex import train
 
         assert area.counts
+        self.counts = area.counts
         self._encoder = train(area.cells, area.counts, self.dimensions, self.epochs, seed)
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        return Embedding(cells, self._encoder.encode(cells), numbered(self.name, self.dimensions))
+        vectors = replace(self._encoder, counts=self.counts).encode(cells)
+        return Embedding(cells, vectors, numbered(self.name, self.dimensions))

@@ -102,7 +102,7 @@ def _wild_values(embedding: Embedding, name: str) -> list[str]:
 
 def likeness_to_labels(embedding: Embedding, items: Items) -> np.ndarray:
     """Return each dimension's correlation with the items' labels, by value or by rank. Trips have no such vector."""
-    rows = find(embedding.cells, items.keys.astype(np.uint64))
+    rows = find(embedding.cells, items.vector_keys)
     covered = np.flatnonzero(rows >= 0)
     covered = covered[:: len(covered) // _MOST_COMPARED + 1]
     if len(covered) < 10:

@@ -11,6 +11,7 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import find
 from obsr_core.items.base import Items
+from obsr_core.storage.objects import savable
 
 # Values in one pass, which bounds the memory that a wide embedding takes.
 _CHUNK_VALUES = 1_000_000
@@ -35,6 +36,7 @@ def _transformed(values: np.ndarray, transform: str) -> np.ndarray:
     return np.log1p(values, out=values)
 
 
+@savable("standardiser")
 @dataclass(frozen=True, kw_only=True)
 class Standardiser:
     """The transform, then each dimension standardised on the training cells.

@@ -56,11 +56,11 @@ class TagText(Embedder):
 
     def fit(self, area: Area, seed: int) -> None:
         assert area.counts
-        self._counts = area.counts
+        self.counts = area.counts
         self._meanings = sentence_vectors([phrase(tag) for tag in area.counts.tags], self.model)
 
     def transform(self, cells: np.ndarray) -> Embedding:
-        counts = self._counts.of(cells)
+        counts = self.counts.of(cells)
         vectors = counts @ self._meanings
         vectors /= counts.sum(axis=1).clip(1)[:, None]
         return Embedding(cells, vectors, numbered(self.name, vectors.shape[1]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
@@ -31,6 +32,12 @@ class TagCounts:
 
     def of(self, cells: np.ndarray) -> sparse.csr_array:
         return rows_or_zeros(self.matrix, find(self.cells, cells))
+
+    def with_tags(self, tags: list[str]) -> "TagCounts":
+        """Return the counts of just these tags. One that does not occur gets zeros."""
+        places = pd.Index(self.tags, dtype=str).get_indexer(tags)
+        by_tag = rows_or_zeros(sparse.csr_array(self.matrix.T), places)
+        return TagCounts(self.cells, tags, sparse.csr_array(by_tag.T))
 
 
 def count_tags(batches: Iterable[pa.RecordBatch], cells: np.ndarray, tag_set: str) -> TagCounts:

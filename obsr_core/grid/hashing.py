@@ -12,3 +12,8 @@ def mix(*columns: np.ndarray | int) -> np.ndarray:
         state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         state ^= state >> np.uint64(31)
     return state
+
+
+def references(keys: np.ndarray, most: int = 2000) -> np.ndarray:
+    """Return the rows of a sample that is the same each time."""
+    return np.sort(np.argsort(mix(keys, 0), kind="stable")[:most])

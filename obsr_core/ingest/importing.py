@@ -1,5 +1,6 @@
 """Files in, a stored dataset out. The workspace changes only at the very end."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -53,14 +54,33 @@ def import_dataset(
     with workspace.scratch() as scratch:
         record = build_dataset(name, paths, given or {}, scratch / "final.parquet")
         record = record.model_copy(update={"origin": origin or {}})
-        return commit(name, record, scratch / "final.parquet", overwrite)
+        whole = build_all_rows(name, paths, given or {}, scratch / store.ALL_ROWS)
+        if whole:
+            record = record.model_copy(update={"all_rows": whole.fingerprint})
+        return commit(name, record, scratch / "final.parquet", overwrite, scratch / store.ALL_ROWS if whole else None)
 
 
-def commit(name: str, record: DatasetRecord, table: Path, overwrite: bool) -> store.Dataset:
+def build_all_rows(name: str, paths: Sequence[Path], given: Mapping[str, Any], folder: Path) -> DatasetRecord | None:
+    """Write the rows without trimming into a folder, where that is the paper's doing and not the user's choice."""
+    entry = CATALOGUE.get(name)
+    if not (entry and entry.kind == POINTS and entry.options.get("trim")) or given.get("trim") is not None:
+        return None
+    with workspace.scratch() as scratch:
+        record = build_dataset(name, paths, {**given, "trim": 0}, scratch / "final.parquet")
+        workspace.commit_table(folder, store.RECORD, record.as_json(), scratch / "final.parquet")
+    return record
+
+
+def commit(
+    name: str, record: DatasetRecord, table: Path, overwrite: bool, all_rows: Path | None = None
+) -> store.Dataset:
     record = record.model_copy(update={"created": workspace.now()})
     with workspace.lock(f"dataset-{name}"):
         check_name_is_free(name, overwrite)
         workspace.commit_table(store.folder_of(name), store.RECORD, record.as_json(), table)
+        shutil.rmtree(store.folder_of(name) / store.ALL_ROWS, ignore_errors=True)
+        if all_rows:
+            shutil.move(all_rows, store.folder_of(name) / store.ALL_ROWS)
     return store.Dataset(name, store.folder_of(name), record)
 
 

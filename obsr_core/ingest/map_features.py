@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,18 @@ def attach(
         record |= {"created": workspace.now(), **({"origin": origin} if origin else {})}
         workspace.commit_table(store.folder_of(name), store.RECORD, record, table)
     return store.MapFeatures(store.folder_of(name), record)
+
+
+def features_from(source: str | PathLike[str], cells: np.ndarray) -> pa.Table:
+    """Return a dataset's map features, or those of an OpenStreetMap file. Nothing is stored."""
+    attached = store.find_features(str(source)) if workspace.is_name(str(source)) else None
+    if attached:
+        return pa.Table.from_batches(attached.batches())
+    if not Path(source).exists():
+        raise ObsrError(f"{str(source)[:200]!r} is neither a dataset with map features nor a file.")
+    with workspace.scratch() as scratch:
+        build_features("the positions", cells, True, [Path(source)], scratch / "features.parquet")
+        return pq.read_table(scratch / "features.parquet")
 
 
 def build_features(

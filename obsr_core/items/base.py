@@ -77,6 +77,20 @@ class Items:
         """Which items can be on a side of a split."""
         return np.ones(len(self), bool)
 
+    @property
+    def vector_keys(self) -> np.ndarray:
+        """For an item that has one vector, the cell that it is found under. No embedding has any other item's key."""
+        return self.keys.astype(np.uint64)
+
+    @property
+    def own_names(self) -> list[str]:
+        """What each of the first columns of an item's vector stands for, where it brings columns of its own."""
+        return []
+
+    def input_arrays(self) -> list[np.ndarray]:
+        """Return what models see of the items beyond that which a split's fingerprint covers."""
+        return []
+
     def hidden(self) -> Self:
         """Return as much of the items as a model may see of those that it predicts."""
         return replace(self, labels=np.full(len(self), np.nan))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,8 @@ class Places(Items):
     """A place's key is the H3 cell at its position."""
 
     noun = "places"
+    # Whether several can have one position, as two sales of a house do.
+    shares_keys: ClassVar[bool] = False
 
     # The resolution whose cells are about the size of the places. Blocks are counted up from it.
     grain: int
@@ -40,11 +42,15 @@ class Places(Items):
         return replace(super().hidden(), points=np.ones(len(self)))
 
     def covered(self, cells: np.ndarray) -> np.ndarray:
-        return find(cells, self.keys) >= 0
+        return find(cells, self.vector_keys) >= 0
+
+    def grid_cells(self) -> np.ndarray:
+        """Return the sorted cells of the grid that the places lie on."""
+        return self.footprint()
 
     def vectors(self) -> np.ndarray:
         """Return each place's standardised vector."""
-        return self.embedding(self.keys)
+        return self.embedding(self.vector_keys)
 
     def label_columns(self) -> np.ndarray:
         """Return the labels as one column, or as a column of ones and zeros for each class."""
@@ -73,7 +79,7 @@ class Places(Items):
         return self.next_to_blocks(chosen, levels)
 
     def footprint(self) -> np.ndarray:
-        return distinct(self.keys)
+        return distinct(self.vector_keys)
 
     def fingerprint_parts(self, labels: np.ndarray) -> list[np.ndarray]:
         return [np.arange(len(self) + 1), self.keys, labels]
@@ -85,7 +91,7 @@ class Places(Items):
         return {"train": len(known_keys), "shared_cells": int(shared.sum())}
 
     def sides_on_map(self, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cells, first = np.unique(self.keys, return_index=True)
+        cells, first = np.unique(self.vector_keys, return_index=True)
         return cells, sides[first].astype(int)
 
     def overlap_with(self, tested: Self) -> dict[str, np.ndarray]:

@@ -51,6 +51,9 @@ class Polygons(Places):
         weights = sparse.csr_array(sparse.diags_array(1 / totals[covered]) @ areas[covered], dtype=np.float32)
         return self.keys[covered], _weighted_means(weights, vectors)
 
+    def grid_cells(self) -> np.ndarray:
+        return self.members.cells
+
     def buffer(self, chosen: np.ndarray, levels: int) -> np.ndarray:
         return self.members.beside(chosen)
 

@@ -13,7 +13,8 @@ from obsr_core.datasets.store import open_dataset
 from obsr_core.datasets.study_area import cells_of_area, study_area
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import MapFeatures, usable_features
-from obsr_core.grid.cells import cells_to_latlon
+from obsr_core.grid.cells import cells_to_polygons
+from obsr_core.grid.overlaps import areas_m2, shared_areas_m2
 from obsr_core.readers import formats
 from obsr_core.readers.columns import guess
 from obsr_core.readers.options import read_options
@@ -46,8 +47,6 @@ def region_of(choices: Choices, area: AreaChoice) -> tuple[Region, list[str]]:
     if area.file:
         outline, warnings = _read_outline(area.file, area.crs, area.layer)
         return Region(area.file.name, cells_of_area(np.array([outline]), resolution), features), warnings
-    if area.crs or area.layer:
-        raise ObsrError("--crs and --layer say how to read the file of --area. Name that too, or leave them out.")
     cells = study_area(dataset, resolution, EVERYTHING if area.on else choices.setting.where)
     return Region(dataset.name, cells, features), []
 
@@ -65,14 +64,25 @@ def _read_outline(file: Path, crs: str | None, layer: str | None) -> tuple[shape
     return shapely.union_all(shapes[usable]), report.notes
 
 
-def in_water(dataset: str, cells: np.ndarray) -> np.ndarray:
-    """Return which cells have their centre in a lake, bay or river, as far as the dataset's map knows."""
-    wet = np.zeros(len(cells), bool)
+def water_key(dataset: str) -> str | None:
     features = usable_features(dataset)
-    if features:
-        centres = shapely.STRtree(shapely.points(*cells_to_latlon(cells)[::-1]))
-        wet[centres.query(_waters(features), "contains")[1]] = True
-    return wet
+    return features.fingerprint if features else None
+
+
+def in_water(dataset: str, cells: np.ndarray) -> np.ndarray:
+    """Return which cells lie mostly in lakes, bays and rivers, as far as the dataset's map knows."""
+    features = usable_features(dataset)
+    if not (features and len(cells)):
+        return np.zeros(len(cells), bool)
+    outlines = cells_to_polygons(cells)
+    waters = _waters(features)
+    waters = waters[np.unique(shapely.STRtree(outlines).query(waters)[0])]
+    # Waters overlap, as a bay does its lake, so they are merged before they are measured.
+    merged = shapely.get_parts(shapely.union_all(shapely.make_valid(waters)))
+    merged = merged[shapely.get_dimensions(merged) == 2]
+    if not len(merged):
+        return np.zeros(len(cells), bool)
+    return shared_areas_m2(cells, merged).sum(axis=1) > areas_m2(outlines) / 2
 
 
 def _waters(features: MapFeatures) -> np.ndarray:

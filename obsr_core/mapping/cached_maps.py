@@ -10,8 +10,10 @@ from obsr_core.datasets.other_targets import open_target
 from obsr_core.errors import ObsrError
 from obsr_core.features.store import usable_features
 from obsr_core.grid.cells import find, hex_to_cells
-from obsr_core.mapping.city_map import CityMap, make_map
+from obsr_core.items.cells import Cells
+from obsr_core.mapping.city_map import NEEDS_ADDRESSES, CityMap
 from obsr_core.mapping.contributions import Surrogate
+from obsr_core.mapping.preparing import METHOD, Preparation, kriging_request
 from obsr_core.mapping.reasons import reasons_of
 from obsr_core.mapping.records import Contribution, Reason
 from obsr_core.mapping.refitting import OwnWork
@@ -42,7 +44,7 @@ class ExplainedMap:
 
 def map_key(run: Run) -> str:
     inputs = open_target(run.dataset, run.target_column), usable_features(run.dataset)
-    return workspace.fingerprint(run.id, [each and each.fingerprint for each in inputs])
+    return workspace.fingerprint(METHOD, run.id, [each and each.fingerprint for each in inputs])
 
 
 def is_ready(run: Run) -> bool:
@@ -51,10 +53,15 @@ def is_ready(run: Run) -> bool:
 
 def explained_map(run: Run, own: OwnWork | None = None) -> ExplainedMap:
     def compute() -> dict[str, np.ndarray]:
-        mapping = make_map(run, own=own)
-        reasons, _ = reasons_of(mapping.refit, mapping.first_fold)
-        arrays = {f"surrogate_{name}": np.asarray(value) for name, value in vars(Surrogate.of(mapping)).items()}
-        return arrays | mapping.city_map.to_arrays() | {"reasons": np.array(_REASONS.dump_json(reasons).decode())}
+        if run.is_of_points:
+            raise ObsrError(NEEDS_ADDRESSES)
+        preparation = Preparation.of(run, own=own)
+        predictor = preparation.predictor()
+        city_map = CityMap.of(predictor)
+        reasons, _ = reasons_of(preparation.refit)
+        surrogate = Surrogate.of_map(predictor, Cells.of(city_map.cells), city_map.table["prediction"])
+        arrays = {f"surrogate_{name}": np.asarray(value) for name, value in vars(surrogate).items()}
+        return arrays | city_map.to_arrays() | {"reasons": np.array(_REASONS.dump_json(reasons).decode())}
 
     arrays = cached(_KIND, map_key(run), compute)
     surrogate = Surrogate(
@@ -70,6 +77,17 @@ def map_job(run: str) -> dict[str, Any]:
     """Make a run's map as background work."""
     explained_map(open_run(run))
     return {"run": run, "map": True}
+
+
+def kriging_map_job(run: str) -> dict[str, Any]:
+    """Map a run's labels by kriging alone."""
+    return map_job(running.run(kriging_request(open_run(run))).id)
+
+
+def model_job(run: str) -> dict[str, Any]:
+    """Fit a run's model for addresses as background work."""
+    Preparation.of(open_run(run)).predictor()
+    return {"run": run}
 
 
 def first_map_job(dataset: str, **options: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a model relies on, in the user's terms."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from obsr_core.embedders.standardising import of_items
 from obsr_core.features.counts import cached_counts
 from obsr_core.features.store import usable_features
 from obsr_core.grid.cells import find
+from obsr_core.grid.hashing import references
 from obsr_core.jobs import progress
+from obsr_core.mapping.place_model import PlaceModel
 from obsr_core.mapping.records import Companion, Reason
-from obsr_core.mapping.refitting import OwnWork, PlaceModel, Refit, recipe_of
-from obsr_core.mapping.uncertainty import references
+from obsr_core.mapping.refitting import OwnWork, Refit, recipe_of
 from obsr_core.models.places import POSITION
 from obsr_core.runs.store import Run
 
@@ -27,11 +29,11 @@ _LEAST_CORRELATION = 0.2
 
 def input_names(refit: Refit, model: PlaceModel) -> tuple[np.ndarray, set[str]]:
     """Return what each of the model's inputs stands for, and the names that stand for dimensions without a meaning."""
-    names: list[str] = []
+    names = list(refit.places.own_names)
     unnamed = set()
-    for part, standardiser in zip(refit.plan.choices.parts, model.trained.standardisers, strict=True):
+    for part, standardiser in zip(refit.choices.parts, model.standardisers, strict=True):
         columns = standardiser.columns
-        if part.identity.label == "location":
+        if part.embedder.positional:
             names += [POSITION] * len(columns)
         elif all(re.fullmatch(r"[^=]*?\d+", column) for column in columns):
             names += [part.identity.title()] * len(columns)
@@ -67,15 +69,17 @@ def explain(run: Run, own: OwnWork | None = None) -> tuple[list[Reason], list[st
     levels = run.options["block_levels"]
     own_split = {"split": "blocks", "block_levels": levels} if levels else {}
     choices, warnings = recipe_of(run, own or OwnWork(), **own_split)
-    refit = Refit.of(choices)
-    reasons, more = reasons_of(refit, refit.in_fold(0))
+    reasons, more = reasons_of(Refit.of(choices))
     return reasons, [*warnings, *more]
 
 
-def reasons_of(refit: Refit, first_fold: PlaceModel) -> tuple[list[Reason], list[str]]:
+def reasons_of(refit: Refit) -> tuple[list[Reason], list[str]]:
     """Return what the first fold's model loses on its test side when each name is shuffled, and any warnings."""
-    choices = refit.plan.choices
-    tested = refit.plan.folds[0].tested()
+    choices = refit.choices
+    fold = refit.plan.folds[0]
+    progress.stage("Training on four fifths of the labels")
+    first_fold = replace(refit, places=fold.items).trained_on(fold.known)
+    tested = fold.tested()
     tested = tested.take(references(tested.keys, _MOST_ITEMS))
     truth = tested.label_columns() if tested.classes else tested.labels
     names, unnamed = input_names(refit, first_fold)
@@ -102,7 +106,7 @@ def reasons_of(refit: Refit, first_fold: PlaceModel) -> tuple[list[Reason], list
 
 def _companions(refit: Refit, model: PlaceModel, columns: np.ndarray) -> list[Companion]:
     """Return the tags whose counts rise or fall with what some inputs add to the prediction. That is association."""
-    choices = refit.plan.choices
+    choices = refit.choices
     features = usable_features(choices.dataset.name)
     if not features:
         return []
@@ -116,7 +120,7 @@ def _companions(refit: Refit, model: PlaceModel, columns: np.ndarray) -> list[Co
         return []
     counts = cached_counts(features, choices.task.cells(choices.dataset, choices.setting), "wide")
     pooled = of_items(Embedding(counts.cells, counts.matrix, counts.tags), places)
-    logs = np.log1p(pooled.rows(find(pooled.cells, places.keys)))
+    logs = np.log1p(pooled.rows(find(pooled.cells, places.vector_keys)))
     covariances = (effect - effect.mean()) @ (logs - logs.mean(axis=0)) / len(places)
     correlations = covariances / (effect.std() * logs.std(axis=0).clip(1e-9))
     least = max(_LEAST_CORRELATION, 4 / len(places) ** 0.5)

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from obsr_core.embedders.base import Embedding
+from obsr_core.datasets.other_targets import with_all_rows
+from obsr_core.embedders.location import Location
 from obsr_core.errors import ObsrError
+from obsr_core.items.base import TEST
 from obsr_core.items.places import Places
 from obsr_core.jobs import progress
 from obsr_core.jobs.threads import single_threaded
-from obsr_core.models.places import FittedOnPlaces, in_chunks
-from obsr_core.runs import fitting, running
+from obsr_core.mapping.fallback import Fallback
+from obsr_core.mapping.place_model import PlaceModel, Source, embedding_for
+from obsr_core.models.places import NEARBY_LABELS, FittedOnPlaces
+from obsr_core.runs import fitting, running, vectors
 from obsr_core.runs.choices import Choices
+from obsr_core.runs.parts import Part
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.record import SEEMS_TO_LEAK
 from obsr_core.runs.repeating import choices_of
 from obsr_core.runs.store import Run
 from obsr_core.runs.transfer import without_test_side
-from obsr_core.tasks.folds import Fold
+from obsr_core.splits.sides import stratified
 
 FOLDS = 5
 
@@ -36,39 +42,16 @@ class OwnWork:
     estimator: Any = None
 
 
-@dataclass(frozen=True)
-class PlaceModel:
-    """A trained model of places, in the user's units: counts, and never the scale from 0 to 1."""
-
-    trained: fitting.Trained
-    fitted: FittedOnPlaces
-
-    def input_chunks(self, places: Places) -> Iterator[np.ndarray]:
-        """Yield the model's inputs for many places, a bounded number at a time."""
-        chunks = in_chunks(self.trained.prepared(places))
-        for done, chunk in enumerate(chunks):
-            progress.advance(done, len(chunks))
-            yield self.fitted.inputs(chunk)
-
-    def inputs(self, places: Places) -> np.ndarray:
-        return np.vstack(list(self.input_chunks(places)))
-
-    def output(self, inputs: np.ndarray) -> np.ndarray:
-        with single_threaded():
-            return self.trained.scale.invert(self.fitted.output(inputs))
-
-    def predict(self, places: Places) -> np.ndarray:
-        return np.concatenate([self.output(inputs) for inputs in self.input_chunks(places)])
-
-
 def recipe_of(run: Run, own: OwnWork, **changes: Any) -> tuple[Choices, list[str]]:
     """Return the run's choices on all of its dataset's own labels, and warnings about what differs from the run."""
     if not issubclass(run.task_spec.kind, Places):
         raise ObsrError(f"The run {run.id} is about trips. Maps and reasons are for runs on places.")
     if run.leaks:
         raise ObsrError(f"The run {run.id} makes no map. {SEEMS_TO_LEAK}")
-    on_all = {"split": "cells", "block_levels": None, "folds": FOLDS, "train_fraction": None, "train_on": None}
+    split = "rows" if run.is_of_points else "cells"
+    on_all = {"split": split, "block_levels": None, "folds": FOLDS, "train_fraction": None, "train_on": None}
     choices = choices_of(run, own.embeddings, own.missing, own.estimator, **on_all | changes)
+    choices = replace(choices, dataset=with_all_rows(choices.dataset))
     if run.options["train_on"] or run.options["train_fraction"] < 1:
         return choices, [f"Unlike the run, this learns from all labels of {run.dataset}."]
     return choices, []
@@ -77,27 +60,66 @@ def recipe_of(run: Run, own: OwnWork, **changes: Any) -> tuple[Choices, list[str
 @dataclass(frozen=True)
 class Refit:
     plan: Plan
-    embeddings: list[Embedding]
+    # All that it can learn from.
+    places: Places
 
     @classmethod
     def of(cls, choices: Choices) -> Refit:
         plan = running.prepare(choices)
-        return cls(plan, running.embeddings_of(plan.choices))
+        return cls(plan, plan.folds[0].items)
 
     @property
-    def places(self) -> Places:
-        return self.plan.folds[0].items
+    def choices(self) -> Choices:
+        return self.plan.choices
 
-    def in_fold(self, number: int) -> PlaceModel:
-        progress.stage(f"Training on fold {number + 1} of {len(self.plan.folds)}")
-        return self._trained(self.plan.folds[number])
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        progress.stage("Embedding the cells")
+        return tuple(map(self._source, self.choices.parts))
 
-    def on_everything(self) -> PlaceModel:
-        progress.stage("Training on all labels")
-        return self._trained(without_test_side(self.places, self.plan.choices.setting, self.places.usable))
+    def _source(self, part: Part) -> Source:
+        if not isinstance(part.embedder, Location):
+            return vectors.load(self.choices, part)
+        # Its wavelengths suit the labels' area, however wide the map is.
+        location = Location()
+        location.fit(vectors.fitting(replace(self.choices, beyond=None), part).area, self.choices.seed)
+        return location.waves
 
-    def _trained(self, fold: Fold[Any]) -> PlaceModel:
-        trained = fitting.train(self.plan.choices, fold, self.embeddings)
-        if not isinstance(trained.fitted, FittedOnPlaces):
+    def random_folds(self) -> np.ndarray:
+        """Return each place's fold, drawn at random as the run's own folds are."""
+        places = self.places
+        fold_of = np.zeros(len(places), int)
+        for number in range(FOLDS):
+            setting = replace(self.choices.setting, fold=number)
+            fold_of[stratified(places.keys, places.labels, setting, bool(places.classes)) == TEST] = number
+        return fold_of
+
+    def trained_on(self, rows: np.ndarray) -> PlaceModel:
+        """Return the model that learns from the places under this mask, and sees nothing of the others."""
+        choices = self.choices
+        known = self.places.take(rows)
+        with single_threaded():
+            fallback = Fallback.fit(known)
+            if choices.model.probe and choices.parts:
+                known = fallback.steadied(known)
+        fold = without_test_side(known, choices.setting, known.usable)
+        trained = fitting.train(choices, fold, [embedding_for(source, known) for source in self.sources])
+        fitted = trained.fitted
+        if not isinstance(fitted, FittedOnPlaces):
             raise ObsrError(f"The model {trained.model.name} does not say what its inputs are, so it cannot be mapped.")
-        return PlaceModel(trained, trained.fitted)
+        by_position = NEARBY_LABELS in fitted.leading or any(part.embedder.positional for part in choices.parts)
+        return PlaceModel(
+            fitted=fitted,
+            sources=self.sources,
+            standardisers=tuple(trained.standardisers),
+            scale=trained.scale,
+            fallback=fallback,
+            fades=choices.model.probe and by_position,
+            never_negative=bool(known.labels.min() >= 0),
+        )
+
+    @property
+    def goes_by_position(self) -> bool:
+        """Whether the model leans on position or on the labels nearby, and so knows less far from them."""
+        parts = self.choices.parts
+        return not (self.choices.model.probe and parts) or any(part.embedder.positional for part in parts)

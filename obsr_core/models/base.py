@@ -29,8 +29,10 @@ class TrainingData(Generic[Kind]):
     options: RunOptions = field(default_factory=lambda: with_defaults(RunOptions, {}))
     # Whether the labels are counts, scaled from 0 to 1.
     counts: bool = False
-    # How many dimensions of the vectors belong to each of the embeddings that are joined.
+    # For the items' own columns, if any, and for each of the joined embeddings: how many columns of the vectors it
+    # has, and whether it holds nothing but position.
     widths: tuple[int, ...] = ()
+    positional: tuple[bool, ...] = ()
 
     @cached_property
     def known(self) -> Kind:
@@ -65,6 +67,8 @@ class Model:
     predicts: Predicts
     # As "module:function", its libraries load only when it runs.
     fit: str | Fit
+    # The kind of item that it needs, where that is narrower than all that have such labels.
+    kind: type[Items] = Items
     needs_embedding: bool = True
     # A probe draws on the embedding alone, so beating a floor is the embedding's doing.
     probe: bool = True

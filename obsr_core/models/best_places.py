@@ -1,165 +1,128 @@
-"""Our strongest model of places: trees on the embedding and on what the training labels nearby suggest."""
+"""Our strongest model of places: kriging with a trend, and boosted trees on top where there are labels nearby."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.linear_model import RidgeCV
-from sklearn.preprocessing import StandardScaler
 
-from obsr_core.grid.cells import cells_to_latlon, find
+from obsr_core.grid.cells import cells_to_latlon
 from obsr_core.items.places import Places
 from obsr_core.jobs import progress
-from obsr_core.models import trees
 from obsr_core.models.base import TrainingData
-from obsr_core.models.places import NEARBY_LABELS, POSITION, FittedOnPlaces
-from obsr_core.models.surroundings import NearbyClasses, NearbyNumbers, Surroundings, out_of_fold, surroundings_of
+from obsr_core.models.kriged_trend import fit_trend
+from obsr_core.models.kriging import Surface
+from obsr_core.models.label_forms import LabelForm
+from obsr_core.models.places import NEARBY_LABELS, POSITION, FittedOnPlaces, from_label_columns
+from obsr_core.models.trees import Trees
+from obsr_core.storage.objects import savable
 
 _MOST_DIMENSIONS = 100
-_MOST_ROWS_A_TREE = 20_000
+_FOR_CELLS: dict[str, Any] = {"learning_rate": 0.02, "num_leaves": 15, "min_data_in_leaf": 10, "feature_fraction": 0.3}
+_FOR_COUNTS = _FOR_CELLS | {"objective": "poisson", "learning_rate": 0.03}
+_FOR_COLUMNS: dict[str, Any] = {"learning_rate": 0.06, "num_leaves": 31, "min_data_in_leaf": 20}
 
 
-def _features(places: Places, nearby: np.ndarray, dimensions: np.ndarray | None) -> np.ndarray:
-    columns = [nearby, *cells_to_latlon(places.keys), places.vectors()[:, dimensions]]
-    return np.column_stack(columns).astype(np.float32)
-
-
+@savable("best of places")
 @dataclass(frozen=True, kw_only=True)
-class _OnSurroundings(FittedOnPlaces):
-    around: Surroundings
-    # The known places' inputs, each made without its own label.
-    known_inputs: np.ndarray
+class Best(FittedOnPlaces):
+    """Its inputs are the kriged residuals, the nearness of labels, latitude and longitude, and then the vectors."""
 
-    def _new_inputs(self, places: Places) -> np.ndarray:
-        return _features(places, self.around.features(places.keys), self.dimensions)
+    form: LabelForm
+    surface: Surface
+    weights: np.ndarray
+    # The columns of the vectors that the trees see.
+    strongest: np.ndarray
+    # Trees that learn the labels, and for numbers also trees that correct the kriged trend.
+    direct: Trees | None = None
+    correcting: Trees | None = None
 
     def inputs(self, places: Places) -> np.ndarray:
-        """On a map, a place with a label of its own is predicted as in training: without it."""
-        order = np.argsort(self.around.keys)
-        rows = find(self.around.keys[order], places.keys)
-        inputs = self.known_inputs[order[rows]]
-        is_new = rows < 0
-        if is_new.any():
-            inputs[is_new] = self._new_inputs(places.take(is_new))
-        return inputs
+        kriged, _ = self.surface.tempered(places.keys, without_own=not places.shares_keys)
+        return _inputs(places, kriged, self.surface.nearness(places.keys), self.dimensions)
 
-    def predict(self, items: Places) -> np.ndarray:
-        """Under a split of rows, a test cell may look up the label that it has in training."""
-        return self.output(self._new_inputs(items))
-
-
-def _leading(nearby: np.ndarray) -> tuple[str, ...]:
-    return (NEARBY_LABELS,) * nearby.shape[1] + (POSITION,) * 2
-
-
-def _most_relevant(relevance: np.ndarray) -> np.ndarray:
-    """Return the dimensions that best follow what the labels nearby leave unexplained."""
-    return np.argsort(-relevance, kind="stable")[:_MOST_DIMENSIONS]
-
-
-def _sampling(rows: int) -> dict[str, Any]:
-    return {"bootstrap": True, "max_samples": _MOST_ROWS_A_TREE} if rows > _MOST_ROWS_A_TREE else {}
-
-
-class _RidgeOnRoots:
-    """A ridge on the labels' roots, with less penalty on the labels nearby."""
-
-    def __init__(self, inputs: np.ndarray, labels: np.ndarray, nearby_columns: int) -> None:
-        self._scaler = StandardScaler().fit(inputs)
-        self._emphasis = np.where(np.arange(inputs.shape[1]) < nearby_columns, 3, 1)
-        self._lowest = labels.min()
-        roots = np.sqrt(labels - self._lowest)
-        self._highest_root = roots.max()
-        self._ridge = RidgeCV(10.0 ** np.arange(0, 5, 0.5)).fit(self._scaled(inputs), roots)
-        # The square of a mean root falls short of the mean.
-        self._factor = (labels.mean() - self._lowest) / (self._squares(inputs).mean() or 1)
-
-    def _scaled(self, inputs: np.ndarray) -> np.ndarray:
-        return self._scaler.transform(inputs.astype(float)) * self._emphasis
-
-    def _squares(self, inputs: np.ndarray) -> np.ndarray:
-        return self._ridge.predict(self._scaled(inputs)).clip(0, self._highest_root) ** 2
-
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        return self._lowest + self._squares(inputs) * self._factor
-
-
-@dataclass(frozen=True, kw_only=True)
-class BestOfNumbers(_OnSurroundings):
-    forest: ExtraTreesRegressor
-    booster: Any
-    ridge: _RidgeOnRoots
+    def _parts(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the kriged trend, the nearness of labels, and what the trees see."""
+        width = self.weights.shape[1]
+        kriged, nearness, position, vectors = np.split(inputs, [width, width + 1, width + 3], axis=1)
+        trend = kriged + vectors @ self.weights
+        seen = np.column_stack([position, vectors[:, self.strongest], trend, kriged]).astype(np.float32)
+        return trend, nearness, seen
 
     def output(self, inputs: np.ndarray) -> np.ndarray:
-        return (self.forest.predict(inputs) + trees.predict(self.booster, inputs) + self.ridge.predict(inputs)) / 3
+        """Trees know nothing of where they have had no labels, so there the kriged trend takes over."""
+        assert self.direct
+        trend, nearness, seen = self._parts(inputs)
+        if self.correcting is None:
+            far = from_label_columns(trend, of_classes=True)
+            return far + 0.7 * nearness * (self.direct.predict(seen) - far)
+        far = trend[:, 0]
+        near = (far + self.correcting.predict(seen) + self.direct.predict(seen)) / 2
+        return self.form.invert(far + nearness[:, 0] * (near - far))
 
 
-def _booster(inputs: np.ndarray, data: TrainingData[Places]) -> Any:
-    labels = data.known.labels
-    shape: dict[str, Any] = {"num_leaves": 15, "min_data_in_leaf": 10, "feature_fraction": 0.3}
-    if data.counts and labels.any():
-        return trees.grow(inputs, labels, data.seed, 400, objective="poisson", learning_rate=0.03, **shape)
-    return trees.grow(inputs, labels, data.seed, 250, objective="l2", learning_rate=0.02, **shape)
+def _inputs(places: Places, kriged: np.ndarray, nearness: np.ndarray, dimensions: np.ndarray | None) -> np.ndarray:
+    return np.column_stack([kriged, nearness, *cells_to_latlon(places.keys), places.vectors()[:, dimensions]])
 
 
-def best(data: TrainingData[Places]) -> BestOfNumbers:
+def _strongest(vectors: np.ndarray, residuals: np.ndarray, always: int) -> np.ndarray:
+    """Return the first `always` columns, and those others that best follow what the labels nearby leave unexplained."""
+    relevance = (((residuals - residuals.mean(axis=0)).T @ vectors[:, always:]) ** 2).sum(axis=0)
+    return np.append(np.arange(always), always + np.argsort(-relevance, kind="stable")[:_MOST_DIMENSIONS])
+
+
+def best(data: TrainingData[Places]) -> Best:
     known = data.known
-    # Counts and prices are skewed, and their roots are easier to interpolate.
-    roots = np.sqrt(known.labels - known.labels.min())
-    around = surroundings_of(NearbyNumbers, known, np.column_stack([roots, known.labels]))
-    nearby = out_of_fold(around, data)
+    form = LabelForm() if data.counts else LabelForm.of(known)
+    labels = form.apply(known.label_columns())
+    # It has the position itself, and waves of position would mislead it far from the labels.
+    dimensions = np.flatnonzero(~np.repeat(data.positional, data.widths).astype(bool))
+    widths = tuple(width for width, positional in zip(data.widths, data.positional, strict=True) if not positional)
+    vectors = known.vectors()[:, dimensions]
+    surface, weights = fit_trend(known, vectors, labels, widths)
+    kriged, variance = surface.left_out()
     progress.advance(1, 3)
-    residuals = roots - nearby[:, 1]
-    residuals = (residuals - residuals.mean()).astype(np.float32)
-    dimensions = _most_relevant(np.abs(residuals @ known.vectors()))
-    inputs = _features(known, nearby, dimensions)
-    forest = ExtraTreesRegressor(
-        200, min_samples_leaf=3, max_features=0.3, random_state=data.seed, **_sampling(len(known))
-    )
-    return BestOfNumbers(
-        around=around,
-        known_inputs=inputs,
-        leading=_leading(nearby),
+
+    model = Best(
+        form=form,
+        surface=surface,
+        weights=weights,
+        strongest=_strongest(vectors, labels - kriged, len(known.own_names)),
+        leading=(NEARBY_LABELS,) * (labels.shape[1] + 1) + (POSITION,) * 2,
         dimensions=dimensions,
-        booster=_booster(inputs, data),
-        forest=forest.fit(inputs, known.labels),
-        ridge=_RidgeOnRoots(inputs, known.labels, nearby.shape[1]),
     )
+    inputs = _inputs(known, kriged, np.ones(len(known)), dimensions)
+    trend, _, seen = model._parts(inputs)
+    trust = 1 / (variance + surface.noise_of(known.points))
+    if known.classes:
+        return replace(model, direct=_class_trees(data, seen, trust))
+    correcting, direct = _number_trees(data, seen, labels[:, 0], trend[:, 0], trust)
+    if form.in_logs and not known.shares_keys:
+        # A cell is scored by its squared error, which asks for the mean. One address is better served by the median.
+        form = replace(form, factor=float(known.labels.sum() / np.exp(trend).sum()))
+    return replace(model, form=form, direct=direct, correcting=correcting)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BestOfClasses(_OnSurroundings):
-    forest: ExtraTreesClassifier
-    class_count: int
+def _number_trees(
+    data: TrainingData[Places], seen: np.ndarray, labels: np.ndarray, trend: np.ndarray, trust: np.ndarray
+) -> tuple[Trees, Trees]:
+    """Return the trees that correct the trend, and those that learn the labels."""
+    errors = labels - trend
+    if data.known.own_names:
+        robust: dict[str, Any] = {"objective": "huber", "alpha": float(1.5 * errors.std()) or 1.0}
+        correcting = Trees.grow(seen, errors, data.seed, 250, trust, **_FOR_COLUMNS, **robust)
+        # Without the labels nearby they err otherwise than the first, so the mean of both is better than either.
+        return correcting, Trees.grow(seen, labels, data.seed, 500, trust, hidden=2, **_FOR_COLUMNS)
+    correcting = Trees.grow(seen, errors, data.seed, 150, trust, extra_trees=True, **_FOR_CELLS)
+    if data.counts and labels.any():
+        return correcting, Trees.grow(seen, labels, data.seed, 400, trust, **_FOR_COUNTS)
+    return correcting, Trees.grow(seen, labels, data.seed, 250, trust, extra_trees=True, **_FOR_CELLS)
 
-    def output(self, inputs: np.ndarray) -> np.ndarray:
-        return self.forest.predict_proba(inputs) @ np.eye(self.class_count)[self.forest.classes_]
 
-
-def best_class(data: TrainingData[Places]) -> BestOfClasses:
-    known = data.known
-    around = surroundings_of(NearbyClasses, known, known.label_columns())
-    votes = out_of_fold(around, data)
-    unexplained = around.labels - votes[:, : len(known.classes)]
-    dimensions = _most_relevant(((unexplained.T @ known.vectors()) ** 2).sum(axis=0))
-    inputs = _features(known, votes, dimensions)
-    # Macro-F1 counts a rare class as much as a common one, so the forest does too.
-    forest = ExtraTreesClassifier(
-        200,
-        min_samples_leaf=2,
-        max_features=0.3,
-        class_weight="balanced",
-        random_state=data.seed,
-        **_sampling(len(known)),
-    )
-    return BestOfClasses(
-        around=around,
-        known_inputs=inputs,
-        leading=_leading(votes),
-        dimensions=dimensions,
-        forest=forest.fit(inputs, known.labels.astype(int)),
-        class_count=len(known.classes),
-    )
+def _class_trees(data: TrainingData[Places], seen: np.ndarray, trust: np.ndarray) -> Trees:
+    labels = data.known.labels.astype(int)
+    # Macro-F1 counts a rare class as much as a common one, so the trees lean that way too.
+    trust = trust / np.bincount(labels)[labels] ** 0.75
+    settings: dict[str, Any] = {"objective": "multiclass", "num_class": len(data.known.classes), "lambda_l2": 1.0}
+    return Trees.grow(seen, labels, data.seed, 100, trust, num_leaves=15, min_data_in_leaf=5, **settings)

@@ -13,6 +13,7 @@ from scipy import optimize
 from scipy.spatial import KDTree
 
 from obsr_core.grid.hashing import mix
+from obsr_core.storage.objects import savable
 
 _PREDECESSORS = 15
 # How many places the likelihood is evaluated on: the first in the order, and a sample of the rest.
@@ -38,6 +39,7 @@ def _smooth(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 _SHAPES = (_rough, _smooth)
 
 
+@savable("covariance")
 @dataclass(frozen=True)
 class Covariance:
     """A rough and a smooth part, each with a variance and a range, and noise that falls with a place's points."""
@@ -48,8 +50,9 @@ class Covariance:
     noise_of_one_point: float
 
     def between(self, distance_m: np.ndarray) -> np.ndarray:
-        parts = zip(_SHAPES, self.variances, self.ranges_m, strict=True)
-        return np.sum([variance * shape(distance_m / range_m)[0] for shape, variance, range_m in parts], axis=0)
+        """Return the sum of the two parts. This is most of a prediction's time, so it spares their slopes."""
+        rough, smooth = (distance_m * (-1 / range_m) for range_m in self.ranges_m)
+        return self.variances[0] * np.exp(rough) + self.variances[1] * (1 - smooth) * np.exp(smooth)
 
     def noise_of(self, points: np.ndarray) -> np.ndarray:
         return self.noise + self.noise_of_one_point / points

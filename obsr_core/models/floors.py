@@ -10,10 +10,12 @@ from obsr_core.grid.cells import cells_to_xyz_m
 from obsr_core.items.places import Places
 from obsr_core.models.base import TrainingData
 from obsr_core.models.places import NEARBY_LABELS, FittedOnPlaces, from_label_columns
+from obsr_core.storage.objects import savable
 
 _NEAREST = 10
 
 
+@savable("constant")
 @dataclass(frozen=True, kw_only=True)
 class Constant(FittedOnPlaces):
     value: np.ndarray
@@ -31,6 +33,7 @@ def mean(data: TrainingData[Places]) -> Constant:
     return Constant(value=known.label_columns().mean(axis=0) if known.classes else np.array(known.labels.mean()))
 
 
+@savable("nearest labels")
 @dataclass(frozen=True, kw_only=True)
 class NearestLabels(FittedOnPlaces):
     keys: np.ndarray

@@ -15,6 +15,7 @@ from obsr_core.items.places import Places
 from obsr_core.models.base import TrainingData
 from obsr_core.models.kriging import Surface
 from obsr_core.models.places import NEARBY_LABELS, FittedOnPlaces, from_label_columns
+from obsr_core.storage.objects import savable
 
 # Relative to the mean square of the whitened vectors along their strongest axes.
 _PENALTIES = 10 ** np.arange(-6, 4.1, 0.25)
@@ -72,6 +73,7 @@ def _trend(surface: Surface, vectors: np.ndarray, labels: np.ndarray, widths: tu
     return np.vstack(weights)
 
 
+@savable("kriged trend")
 @dataclass(frozen=True, kw_only=True)
 class KrigedTrend(FittedOnPlaces):
     # Of the residuals.
@@ -80,17 +82,21 @@ class KrigedTrend(FittedOnPlaces):
     of_classes: bool
 
     def inputs(self, places: Places) -> np.ndarray:
-        return np.column_stack([self.surface.at(places.keys)[0], places.vectors()])
+        kriged, _ = self.surface.at(places.keys, without_own=not places.shares_keys)
+        return np.column_stack([kriged, places.vectors()])
 
     def output(self, inputs: np.ndarray) -> np.ndarray:
         nearby, vectors = np.split(inputs, [len(self.leading)], axis=1)
         return from_label_columns(nearby + vectors @ self.weights, self.of_classes)
 
 
-def fit_trend(known: Places, labels: np.ndarray, widths: tuple[int, ...]) -> tuple[Surface, np.ndarray]:
+def fit_trend(
+    known: Places, vectors: np.ndarray, labels: np.ndarray, widths: tuple[int, ...]
+) -> tuple[Surface, np.ndarray]:
     """Return the surface of the residuals, and the weights of the trend."""
-    vectors = known.vectors()
     surface = Surface.fit(known.keys, known.points, labels)
+    if not widths:
+        return surface, np.empty((0, labels.shape[1]))
     weights = _trend(surface, vectors, labels, widths)
     if not weights.any():
         return surface, weights
@@ -104,7 +110,7 @@ def fit_trend(known: Places, labels: np.ndarray, widths: tuple[int, ...]) -> tup
 
 def kriged_trend(data: TrainingData[Places]) -> KrigedTrend:
     labels = data.known.label_columns()
-    surface, weights = fit_trend(data.known, labels, data.widths)
+    surface, weights = fit_trend(data.known, data.known.vectors(), labels, data.widths)
     return KrigedTrend(
         surface=surface,
         weights=weights,

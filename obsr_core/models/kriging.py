@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from obsr_core.grid.cells import cells_to_xyz_m
+from obsr_core.grid.cells import cells_to_xyz_m, find
 from obsr_core.items.places import Places
 from obsr_core.models.base import TrainingData
 from obsr_core.models.covariance import (
@@ -20,11 +20,17 @@ from obsr_core.models.covariance import (
     with_predecessors,
 )
 from obsr_core.models.places import NEARBY_LABELS, FittedOnPlaces, from_label_columns
+from obsr_core.storage.objects import savable
 
 _NEAREST = 32
 _PLACES_A_PASS = 1000
+_LEAST_GAP_M = 300
+_GAPS_TO_FADE = 4
+# The variance of kriging's error, as a share of the labels' own.
+_UNSURE = 0.5
 
 
+@savable("surface")
 @dataclass(frozen=True, kw_only=True)
 class Surface:
     """Labelled places with their covariance. Far from all of them, it falls back to their mean."""
@@ -56,9 +62,43 @@ class Surface:
     def _tree(self) -> KDTree:
         return KDTree(cells_to_xyz_m(self.keys))
 
-    def at(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the kriged labels at some places, and the variance of each one's error, without its own noise."""
-        return self._kriged(cells_to_xyz_m(keys), None)
+    def at(self, keys: np.ndarray, without_own: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return the kriged labels at some places, and the variance of each one's error, without its own noise.
+
+        With `without_own`, a place that has a label is predicted as if it had none.
+        """
+        own_rows = None
+        if without_own:
+            order = np.argsort(self.keys)
+            rows = find(self.keys[order], keys)
+            own_rows = np.where(rows >= 0, order[rows], -1) if (rows >= 0).any() else None
+        return self._kriged(cells_to_xyz_m(keys), own_rows)
+
+    def tempered(self, keys: np.ndarray, without_own: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return the same, but close to the mean wherever kriging is about as unsure as the mean would be.
+
+        A few clusters of labels can pass for one long slope, which plain kriging would carry on beyond them.
+        """
+        kriged, variance = self.at(keys, without_own)
+        trust = (_UNSURE / (variance / self.deviation**2).clip(_UNSURE)) ** 2
+        return self.mean + trust[:, None] * (kriged - self.mean), variance.clip(0, self.deviation**2)
+
+    def noise_of(self, points: np.ndarray) -> np.ndarray:
+        """Return the variance of a label that is the mean of so many points, around its place's true value."""
+        return self.deviation**2 * self.covariance.noise_of(points)
+
+    @cached_property
+    def _usual_gap_m(self) -> float:
+        """The distance within which nineteen labelled places in twenty have another."""
+        sample = self._tree.data[:: len(self.keys) // 5000 + 1]
+        gaps_m = self._tree.query(sample, [min(2, len(self.keys))])[0]
+        # Addresses can be metres apart, and what is learned of them carries further than that.
+        return max(float(np.quantile(gaps_m, 0.95)), _LEAST_GAP_M)
+
+    def nearness(self, keys: np.ndarray) -> np.ndarray:
+        """Return 1 for places that are as near to a label as labels are to each other, fading to 0 far from all."""
+        distance_m = self._tree.query(cells_to_xyz_m(keys))[0]
+        return np.exp(-(distance_m / self._usual_gap_m - 1).clip(0) / _GAPS_TO_FADE)
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the same for its own places, each without its label."""
@@ -97,13 +137,14 @@ class Surface:
         return sparse.csr_array((np.concatenate(weights).ravel(), groups.ravel(), starts), (len(groups), len(xyz_m)))
 
 
+@savable("kriging")
 @dataclass(frozen=True, kw_only=True)
 class Kriged(FittedOnPlaces):
     surface: Surface
     of_classes: bool
 
     def inputs(self, places: Places) -> np.ndarray:
-        return self.surface.at(places.keys)[0]
+        return self.surface.at(places.keys, without_own=not places.shares_keys)[0]
 
     def output(self, inputs: np.ndarray) -> np.ndarray:
         return from_label_columns(inputs, self.of_classes)

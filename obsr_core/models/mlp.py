@@ -1,34 +1,18 @@
 """The paper's feed-forward baselines for prices and for counts, and the same network for classes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
-from scipy.special import logit, softmax
+from scipy.special import logit
 from torch import nn
 from torch.nn import functional
 
 from obsr_core import training
 from obsr_core.items.places import Places
 from obsr_core.models.base import TrainingData
-from obsr_core.models.places import FittedOnPlaces
-
-
-@dataclass(frozen=True, kw_only=True)
-class FittedNetwork(FittedOnPlaces):
-    network: nn.Module
-    of_classes: bool
-    # The network's outputs are in deviations from this centre.
-    centre: float
-    deviation: float
-
-    def output(self, inputs: np.ndarray) -> np.ndarray:
-        with torch.no_grad(), training.one_thread():
-            values = self.network(training.tensor(inputs)).cpu().numpy().astype(float)
-        if self.of_classes:
-            return softmax(values, axis=1)
-        return values[:, 0] * self.deviation + self.centre
+from obsr_core.models.layers import FittedNetwork
 
 
 def _network(inputs: int, outputs: int, mean_count: float | None, generator: torch.Generator) -> nn.Sequential:
@@ -54,7 +38,12 @@ def _network(inputs: int, outputs: int, mean_count: float | None, generator: tor
 def _criterion(data: TrainingData[Places]) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
     if data.train.classes:
         return functional.cross_entropy
-    return functional.l1_loss if data.counts else functional.smooth_l1_loss
+    if not data.counts:
+        return functional.smooth_l1_loss
+    if data.options["empty"] == "zero":
+        # The L1 loss asks for the median, which is zero nearly everywhere once the empty cells count.
+        return partial(functional.poisson_nll_loss, log_input=False)
+    return functional.l1_loss
 
 
 def mlp(data: TrainingData[Places]) -> FittedNetwork:
@@ -79,4 +68,12 @@ def mlp(data: TrainingData[Places]) -> FittedNetwork:
 
     validation = training.in_batches(np.arange(len(labels), len(inputs)), 4096)
     losses = training.fit(network, loss, shuffled_batches, data.options["epochs"] or 0, validation)
-    return FittedNetwork(network=network, of_classes=of_classes, centre=centre, deviation=deviation, losses=losses)
+    linear = [layer for layer in network.cpu() if isinstance(layer, nn.Linear)]
+    return FittedNetwork(
+        layers=tuple((layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in linear),
+        of_counts=data.counts,
+        of_classes=of_classes,
+        centre=centre,
+        deviation=deviation,
+        losses=losses,
+    )

@@ -16,7 +16,7 @@ _VALUES_A_CHUNK = 4_000_000
 class FittedOnPlaces(Fitted[Places]):
     """It predicts in two steps, so that a map can say which inputs are unusual, and which it relies on."""
 
-    # What the first columns of the inputs stand for. The others are dimensions of the embedding: these, or else all.
+    # What the first columns of the inputs stand for. The others are columns of the places' vectors: these, or else all.
     leading: tuple[str, ...] = ()
     dimensions: np.ndarray | None = None
 
@@ -34,7 +34,7 @@ class FittedOnPlaces(Fitted[Places]):
 
 def in_chunks(places: Places) -> list[Places]:
     """Return the places in parts whose vectors take a bounded amount of memory."""
-    width = max(places.embedding(places.keys[:1]).shape[1], 100)
+    width = max(places.take(np.arange(1)).vectors().shape[1], 100)
     size = _VALUES_A_CHUNK // width
     if len(places) <= size:
         return [places]

@@ -1,7 +1,6 @@
 """Quick models of places that see the embedding and nothing else."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,13 @@ from obsr_core.models import trees
 from obsr_core.models.base import TrainingData
 from obsr_core.models.places import FittedOnPlaces, from_label_columns, tuning_blocks
 from obsr_core.models.ridge import fit_ridge
+from obsr_core.storage.objects import savable
 
 # A round grows a tree for each class, so they are smaller. Without the penalty, rare classes overshoot.
 _FOR_CLASSES = {"objective": "multiclass", "num_leaves": 15, "lambda_l2": 1.0, "learning_rate": 0.1}
 
 
+@savable("linear")
 @dataclass(frozen=True, kw_only=True)
 class Linear(FittedOnPlaces):
     weights: np.ndarray
@@ -27,18 +28,23 @@ class Linear(FittedOnPlaces):
 
 def ridge(data: TrainingData[Places]) -> Linear:
     known = data.known
-    found = fit_ridge(known.embedding, known.keys, known.label_columns(), tuning_blocks(data))
+
+    def vectors(rows: np.ndarray) -> np.ndarray:
+        return known.take(rows).vectors()
+
+    found = fit_ridge(vectors, np.arange(len(known)), known.label_columns(), tuning_blocks(data))
     return Linear(
         weights=found.weights, offset=found.offset, of_classes=bool(known.classes), chosen={"penalty": found.penalty}
     )
 
 
+@savable("boosted")
 @dataclass(frozen=True, kw_only=True)
 class Boosted(FittedOnPlaces):
-    booster: Any
+    trees: trees.Trees
 
     def output(self, inputs: np.ndarray) -> np.ndarray:
-        return trees.predict(self.booster, inputs)
+        return self.trees.predict(inputs)
 
 
 def boosted(data: TrainingData[Places]) -> Boosted:
@@ -49,4 +55,4 @@ def boosted(data: TrainingData[Places]) -> Boosted:
     if known.classes:
         settings |= _FOR_CLASSES | {"num_class": len(known.classes)}
     booster = trees.grow_until_worse(vectors, known.labels, len(data.train), data.seed, **settings)
-    return Boosted(booster=booster, chosen={"trees": booster.best_iteration})
+    return Boosted(trees=trees.Trees.of(booster), chosen={"trees": booster.best_iteration})

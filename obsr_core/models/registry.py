@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from obsr_core.items.points import Points
 from obsr_core.models.base import Model
 from obsr_core.tasks.base import Predicts, Task
 
@@ -32,16 +33,20 @@ def _epochs(count: int) -> dict[str, Any]:
 
 _KRIGING = "A mean of the training labels around, weighted by how alike labels are at each distance."
 _KRIGED = "Kriging, and a ridge on what the embedding adds. Sees the embedding, and training labels nearby."
+_BEST = "Trees on kriging with a trend. Sees the embedding, position, and training labels nearby."
+_COLUMNS = "Boosted trees on a row's own columns and its position."
+_ON_COLUMNS: dict[str, Any] = {"kind": Points, "needs_embedding": False}
 
 MODELS: list[Model] = [
-    _of_numbers("mlp", "MLP", "The paper's network. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
+    _of_numbers("mlp", "MLP", "The paper's network. Sees the embedding only.", "mlp:mlp", version=2, **_epochs(50)),
     _of_numbers("ridge", "Ridge", "A linear probe. Sees the embedding only.", "probes:ridge", version=2),
     _of_numbers("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted", version=2),
     _of_numbers(
         "best",
         "Best",
-        "Trees and a ridge on kriged labels. Sees the embedding, position, and training labels nearby.",
+        _BEST,
         "best_places:best",
+        version=2,
         probe=False,
     ),
     _of_numbers(
@@ -56,14 +61,16 @@ MODELS: list[Model] = [
     ),
     _of_numbers("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
     _of_numbers("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
+    _of_numbers("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
     _of_classes("mlp", "MLP", "The paper's network with a softmax. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
     _of_classes("ridge", "Ridge", "A linear probe for each class. Sees the embedding only.", "probes:ridge"),
     _of_classes("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted"),
     _of_classes(
         "best",
         "Best",
-        "Trees on the classes around. Sees the embedding, position, and training labels nearby.",
-        "best_places:best_class",
+        _BEST,
+        "best_places:best",
+        version=2,
         probe=False,
     ),
     _of_classes(
@@ -82,6 +89,7 @@ MODELS: list[Model] = [
     ),
     _of_classes("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
     _of_classes("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
+    _of_classes("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
     _of_durations(
         "lstm", "LSTM", "The paper's network. Sees the path's embeddings only.", "duration_networks:lstm", **_epochs(50)
     ),
@@ -166,7 +174,9 @@ MODELS: list[Model] = [
 
 
 def models_for(task: Task) -> dict[str, Model]:
-    return {model.name: model for model in MODELS if model.predicts == task.predicts}
+    return {
+        model.name: model for model in MODELS if model.predicts == task.predicts and issubclass(task.kind, model.kind)
+    }
 
 
 def floors_of(task: Task) -> list[Model]:

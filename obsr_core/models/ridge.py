@@ -1,6 +1,6 @@
 """Ridge regression whose penalty is chosen by leaving out one cell, or one block, at a time.
 
-One decomposition serves every penalty, and the vectors pass in chunks, so memory does not grow with the cells.
+One decomposition serves every penalty, and the vectors pass in chunks, so memory does not grow with the items.
 """
 
 from collections.abc import Callable
@@ -27,12 +27,12 @@ def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:
     return np.split(rows, range(size, len(rows), size))
 
 
-def _decomposed(vectors: Vectors, cells: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+def _decomposed(vectors: Vectors, items: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the vectors' mean, their principal axes, and each axis's sum of squares and product with the labels."""
-    count = len(cells)
-    width = vectors(cells[:1]).shape[1]
+    count = len(items)
+    width = vectors(items[:1]).shape[1]
     if count <= width:
-        values = vectors(cells).astype(float)
+        values = vectors(items).astype(float)
         mean = values.mean(axis=0)
         values -= mean
         squares, along = linalg.eigh(values @ values.T, driver="evd")
@@ -43,7 +43,7 @@ def _decomposed(vectors: Vectors, cells: np.ndarray, labels: np.ndarray) -> tupl
     total = np.zeros(width)
     moments = np.zeros((width, labels.shape[1]))
     for rows in _chunks(np.arange(count), width):
-        values = vectors(cells[rows]).astype(float)
+        values = vectors(items[rows]).astype(float)
         # In place, and only the lower triangle, which is all that eigh reads.
         products = linalg.blas.dsyrk(1, values.T, beta=1, c=products, lower=True, overwrite_c=True)
         total += values.sum(axis=0)
@@ -53,22 +53,22 @@ def _decomposed(vectors: Vectors, cells: np.ndarray, labels: np.ndarray) -> tupl
     return total / count, axes, squares.clip(0), axes.T @ moments
 
 
-def fit_ridge(vectors: Vectors, cells: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> Ridge:
+def fit_ridge(vectors: Vectors, items: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> Ridge:
     """Return a ridge for each column of `labels`. With `groups`, a whole group is left out at a time."""
     centre = labels.mean(axis=0)
     labels = labels - centre
-    mean, axes, squares, moments = _decomposed(vectors, cells, labels)
+    mean, axes, squares, moments = _decomposed(vectors, items, labels)
     shrinking = 1 / (squares + PENALTIES[:, None])
     coefficients = (
         (shrinking[:, :, None] * moments).transpose(1, 0, 2).reshape(len(squares), labels.shape[1] * len(PENALTIES))
     )
-    order = np.arange(len(cells)) if groups is None else np.argsort(groups, kind="stable")
+    order = np.arange(len(items)) if groups is None else np.argsort(groups, kind="stable")
     errors = np.zeros(len(PENALTIES))
     single_axes = axes.astype(np.float32)
     for rows in _chunks(order, len(mean)):
-        scores = (vectors(cells[rows]) - mean.astype(np.float32)) @ single_axes
+        scores = (vectors(items[rows]) - mean.astype(np.float32)) @ single_axes
         residuals = labels[rows, None] - (scores @ coefficients).reshape(len(rows), len(PENALTIES), -1)
-        errors += _held_out_errors(scores, residuals, shrinking, len(cells), None if groups is None else groups[rows])
+        errors += _held_out_errors(scores, residuals, shrinking, len(items), None if groups is None else groups[rows])
     best = int(errors.argmin())
     weights = axes @ (shrinking[best][:, None] * moments)
     return Ridge(weights, centre - mean @ weights, float(PENALTIES[best]))

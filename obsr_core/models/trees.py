@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from obsr_core.errors import ObsrError
 from obsr_core.jobs import progress
+from obsr_core.storage.objects import savable
 
 if TYPE_CHECKING:
     import lightgbm
@@ -48,12 +51,16 @@ def for_a_probe(columns: int) -> dict[str, Any]:
     }
 
 
-def grow(features: np.ndarray, labels: np.ndarray, seed: int, rounds: int, **settings: Any) -> lightgbm.Booster:
+def grow(
+    features: np.ndarray, labels: np.ndarray, seed: int, rounds: int, weights: np.ndarray | None = None, **settings: Any
+) -> lightgbm.Booster:
     def report(state: Any) -> None:
         progress.advance(state.iteration, rounds)
 
     lightgbm = import_lightgbm()
-    return lightgbm.train(_parameters(seed, settings), lightgbm.Dataset(features, labels), rounds, callbacks=[report])
+    return lightgbm.train(
+        _parameters(seed, settings), lightgbm.Dataset(features, labels, weight=weights), rounds, callbacks=[report]
+    )
 
 
 def grow_until_worse(
@@ -80,3 +87,38 @@ def grow_until_worse(
 
 def predict(booster: lightgbm.Booster, features: np.ndarray) -> np.ndarray:
     return np.asarray(booster.predict(features, num_threads=1))
+
+
+@savable("trees")
+@dataclass(frozen=True)
+class Trees:
+    """Grown trees as LightGBM's text, which can be saved."""
+
+    text: str
+    # How many of the last columns of the features they do not see.
+    hidden: int = 0
+
+    @classmethod
+    def of(cls, booster: lightgbm.Booster, hidden: int = 0) -> Trees:
+        return cls(booster.model_to_string(), hidden)
+
+    @classmethod
+    def grow(
+        cls,
+        features: np.ndarray,
+        labels: np.ndarray,
+        seed: int,
+        rounds: int,
+        weights: np.ndarray,
+        hidden: int = 0,
+        **settings: Any,
+    ) -> Trees:
+        seen = features[:, : features.shape[1] - hidden]
+        return cls.of(grow(seen, labels, seed, rounds, weights / weights.mean(), **settings), hidden)
+
+    @cached_property
+    def booster(self) -> lightgbm.Booster:
+        return import_lightgbm().Booster(model_str=self.text)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return predict(self.booster, features[:, : features.shape[1] - self.hidden])

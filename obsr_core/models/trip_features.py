@@ -1,5 +1,7 @@
 """What trees are told about a trip."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -31,7 +33,7 @@ class Components:
     Each of several joined embeddings has its own, or a wide one would drown a narrow one.
     """
 
-    def __init__(self, data: TrainingData[Trips], count: int) -> None:
+    def __init__(self, data: TrainingData[Any], count: int) -> None:
         cells = data.train.footprint()
         sample = data.train.embedding(cells[:: -(-len(cells) // _CELLS_A_PASS)])
         self._starts = np.cumsum(data.widths[:-1], dtype=int)

@@ -5,12 +5,17 @@ from typing import Annotated, Any, Literal, TypedDict
 from obsr_core.options.declaring import Option, options_of
 
 
-class ColumnOptions(TypedDict, total=False):
-    """Which column of a table has which role."""
+class PositionOptions(TypedDict, total=False):
+    """Which columns of a table hold its positions."""
 
     lat: Annotated[str | None, Option("Column of latitudes, or of y in --crs.", "C")]
     lon: Annotated[str | None, Option("Column of longitudes, or of x in --crs.", "C")]
     geometry: Annotated[str | None, Option("Column of points or polygons: WKT, WKB, GeoJSON or pairs.", "C")]
+
+
+class ColumnOptions(PositionOptions, total=False):
+    """Which column of a table has which role."""
+
     target: Annotated[str | None, Option("Column of numbers or classes. Without it, points are counted.", "C")]
     id: Annotated[str | None, Option("Column of polygon ids, or of trip ids for GPS fixes.", "C")]
     time: Annotated[str | None, Option("Column of times, or two as DATE+TIME.", "C")]
@@ -18,8 +23,8 @@ class ColumnOptions(TypedDict, total=False):
     city: Annotated[str | None, Option("Column of city names.", "C")]
 
 
-class SpellingOptions(TypedDict, total=False):
-    """How a table is written, where the file does not show it."""
+class TimeOptions(TypedDict, total=False):
+    """How a table's times are written, where the file does not show it."""
 
     timezone: Annotated[str | None, Option("The local time zone, such as Europe/Lisbon.", "ZONE")]
     date_order: Annotated[
@@ -27,10 +32,29 @@ class SpellingOptions(TypedDict, total=False):
         Option("For dates such as 01/02/2024: dmy (day first) or mdy (month first).", "ORDER"),
     ]
     time_format: Annotated[str | None, Option("How times are written, such as '%d%m%Y %H%M'.", "FORMAT")]
+
+
+class TextOptions(TypedDict, total=False):
+    """How the rest of it is written."""
+
     decimal: Annotated[str | None, Option("For numbers such as 1.234: the decimal mark.", "MARK")]
     encoding: Annotated[str | None, Option("The text encoding, such as cp1250.", "NAME")]
     layer: Annotated[str | None, Option("A GeoPackage's layer or a workbook's sheet.", "NAME")]
     no_header: Annotated[bool, Option("The first row is data. Columns are then 1, 2, ...", default=False)]
+
+
+class SpellingOptions(TimeOptions, TextOptions, total=False):
+    """How a table is written, where the file does not show it."""
+
+
+class CrsOptions(TypedDict, total=False):
+    """What the coordinates mean."""
+
+    crs: Annotated[str | None, Option("The coordinates' CRS, such as EPSG:3857.", "CRS")]
+
+
+class AddressOptions(PositionOptions, TextOptions, CrsOptions, total=False):
+    """How to read a file of positions to predict at."""
 
 
 class TripOptions(TypedDict, total=False):
@@ -42,10 +66,9 @@ class TripOptions(TypedDict, total=False):
     cut_stops: Annotated[float | None, Option("Cut recordings at stops of this many minutes.", "MIN", above=0)]
 
 
-class RasterOptions(TypedDict, total=False):
+class RasterOptions(CrsOptions, total=False):
     """All that a raster takes. A table takes these too, but for `band` and `empty`."""
 
-    crs: Annotated[str | None, Option("The coordinates' CRS, such as EPSG:3857.", "CRS")]
     missing: Annotated[
         Any,
         Option(

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypedDict
 
+from obsr_core.errors import listing
 from obsr_core.options.declaring import Option, Varies, options_of
 
 MOST_SEED = 2**31 - 1
@@ -83,6 +84,18 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
             phrase=lambda _: "cut at a fix",
             title="Cut",
             choice_titles={"paper": "The paper's", "observed": "At a real fix"},
+        ),
+    ]
+    columns: Annotated[
+        str | list[str] | None,
+        Option(
+            "For the task point: the columns of a row that a model sees, as in bedrooms,grade. Default: none.",
+            "A,B",
+            in_python="Or a list.",
+            varies=Varies.TRAINING,
+            only_for="--task point",
+            phrase=lambda names: f"columns {listing(names.split(','), 3)}",
+            title="Columns",
         ),
     ]
 

@@ -12,7 +12,7 @@ _SPLIT_MEANINGS = {
     "blocks": "whole areas held out",
     "trips": "held out at random",
     "time": "the latest trips held out",
-    "rows": "single rows held out, so labels leak",
+    "rows": "single rows held out",
     "official": "the authors’ split",
 }
 

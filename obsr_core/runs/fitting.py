@@ -97,13 +97,15 @@ def training_data(
         cells = train_items.footprint()
         standardisers.append(Standardiser.fit(embedding, cells, part.identity.transform, items.pools_vectors, copies))
     vectors = Joined(standardisers, pooled)
+    own_width = [len(items.own_names)] if items.own_names else []
     data = TrainingData(
         train=replace(train_items, embedding=vectors),
         validation=replace(validation_items, embedding=vectors),
         seed=choices.seed,
         options=choices.setting.options,
         counts=choices.task.counts,
-        widths=tuple(len(standardiser.columns) for standardiser in standardisers),
+        widths=(*own_width, *(len(standardiser.columns) for standardiser in standardisers)),
+        positional=(*(False for _ in own_width), *(part.embedder.positional for part in choices.parts)),
     )
     return data, vectors
 

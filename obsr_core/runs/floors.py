@@ -31,7 +31,12 @@ def floors_key(plan: Plan) -> str:
     of_model_alone = set(choices.model.options) - {name for floor in floors for name in floor.options}
     return workspace.fingerprint(
         [choices.task.name, choices.setting.resolution, choices.setting.city, _seed(plan)],
-        [plan.fingerprints.data, plan.fingerprints.split, plan.source and plan.source.fingerprint],
+        [
+            plan.fingerprints.data,
+            plan.fingerprints.split,
+            plan.inputs_fingerprint,
+            plan.source and plan.source.fingerprint,
+        ],
         {name: value for name, value in choices.setting.variants.items() if name not in of_model_alone},
         {floor.name: floor.version for floor in floors},
     )

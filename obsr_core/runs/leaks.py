@@ -29,7 +29,7 @@ def unexplained_by_line(trained: Trained, fold: Fold[Places]) -> float:
     known = np.flatnonzero(fold.known & covered)
     known = known[:: len(known) // _MOST_PLACES + 1]
     tested = np.flatnonzero(fold.test & covered)[:_MOST_PLACES]
-    width = sum(len(standardiser.columns) for standardiser in trained.standardisers)
+    width = len(fold.items.own_names) + sum(len(standardiser.columns) for standardiser in trained.standardisers)
     if len(tested) < _FEWEST_TESTED or width >= min(len(known), _MOST_DIMENSIONS):
         return 1.0
 

@@ -49,6 +49,10 @@ class Plan:
             for fold, shared, predicted in zip(self.folds, self.test_columns, predictions, strict=True)
         )
 
+    @property
+    def inputs_fingerprint(self) -> str:
+        return workspace.fingerprint(*self.folds[0].items.input_arrays())
+
     @cached_property
     def test_columns(self) -> list[Columns]:
         """For each fold, the columns of the run's table that are the same for every model."""
@@ -86,6 +90,7 @@ class Plan:
             METHOD_VERSION,
             {name: value for name, value in choices.settings().items() if value is not None},
             self.fingerprints.model_dump(),
+            self.inputs_fingerprint,
             [part.identity.model_dump(exclude={"labelled"}, exclude_defaults=True) for part in choices.parts],
             [choices.model.version, choices.model.parameters, self.predictions_key, choices.for_gain],
             {floor.name: floor.version for floor in floors_of(choices.task)},
@@ -106,7 +111,7 @@ def make_plan(choices: Choices) -> Plan:
             warnings += left_out
         if choices.features:
             covered["features"] = coverage(choices.features, vectors.regions(choices)[0].cells)
-    if source and any(part.identity.label == "location" for part in choices.parts):
+    if source and any(part.embedder.positional for part in choices.parts):
         warnings.append("A position means nothing in another city, so location can only mislead in transfer.")
     if choices.sees_label:
         warnings.append(f"{choices.dataset.entry.target} {SEES_LABEL}")

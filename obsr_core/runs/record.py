@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, computed_field, field_validator, mod
 
 from obsr_core.embedders.identity import Identity
 from obsr_core.embedders.registry import BUILT_IN
+from obsr_core.items.points import Points
 from obsr_core.models.base import Model
 from obsr_core.models.registry import models_for
 from obsr_core.options.checking import with_defaults
@@ -179,6 +180,11 @@ class Record(BaseModel):
         if any(warning.endswith(SEES_LABEL) for warning in self.warnings):
             return "Its labels are made from OpenStreetMap, which this embedder reads."
         return self.unranked_contest
+
+    @property
+    def is_of_points(self) -> bool:
+        """Whether it predicts single rows, and not cells, polygons or trips."""
+        return issubclass(self.task_spec.kind, Points)
 
     @property
     def our_model(self) -> Model | None:

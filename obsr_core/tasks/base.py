@@ -34,6 +34,8 @@ class Predicts(StrEnum):
 class Task:
     name: str
     title: str
+    # Another name that a user may ask for it by, which it shares with its counterpart for other labels.
+    asked_as = ""
     # Where a dataset has several tasks, what tells their runs apart in a list.
     short_title = ""
     # The class that all of its items belong to, whatever the dataset.
@@ -71,6 +73,10 @@ class Task:
 
     def splits(self, dataset: Dataset) -> dict[str, Split[Any]]:
         return splits_for(self.kind_for(dataset), dataset)
+
+    def checked(self, dataset: Dataset, setting: Setting) -> Setting:
+        """Return the setting as the dataset spells it, or refuse it. No table is read."""
+        return setting
 
     def target(self, dataset: Dataset) -> tuple[str, str]:
         """Return what the labels measure, and their unit."""

@@ -30,7 +30,7 @@ class Classes(OfPlaces):
     predicts = Predicts.CLASS
     main_metrics = ("macro_f1", "accuracy")
     default_model = "mlp"
-    floors = ("majority", "neighbours", "kriging")
+    floors: tuple[str, ...] = ("majority", "neighbours", "kriging")
 
     def suits(self, dataset: Dataset) -> bool:
         return bool(dataset.classes)

@@ -13,8 +13,9 @@ class OfPlaces(Task):
     kind: type[Items] = Places
     gain_model = "kriged"
 
-    def kind_for(self, dataset: Dataset) -> type[Cells | Polygons]:
+    def kind_for(self, dataset: Dataset) -> type[Places]:
         return Polygons if dataset.has_polygons else Cells
 
     def items(self, dataset: Dataset, setting: Setting) -> Places:
-        return self.kind_for(dataset).load(dataset, setting.resolution, setting.where)
+        kind = Polygons if dataset.has_polygons else Cells
+        return kind.load(dataset, setting.resolution, setting.where)

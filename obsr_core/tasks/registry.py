@@ -2,7 +2,7 @@
 
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
-from obsr_core.tasks import classes, intensity, next_cells, travel_time, values
+from obsr_core.tasks import addresses, classes, intensity, next_cells, travel_time, values
 from obsr_core.tasks.base import Task
 
 TASKS: dict[str, Task] = {
@@ -14,6 +14,8 @@ TASKS: dict[str, Task] = {
         values.MeanValue(),
         intensity.Intensity(),
         classes.Classes(),
+        addresses.PointValue(),
+        addresses.PointClass(),
         next_cells.NextCells(),
         travel_time.TravelTime(),
     )
@@ -27,6 +29,7 @@ def tasks_of(dataset: Dataset) -> dict[str, Task]:
 def choose_task(dataset: Dataset, name: str | None = None) -> Task:
     suited = tasks_of(dataset)
     name = (name or next(iter(suited))).lower()
+    name = next((task.name for task in suited.values() if task.asked_as == name), name)
     if name not in suited:
         raise ObsrError(f"{dataset.name} has no task {name[:40]!r}. It holds {dataset.kind}, for: {listing(suited)}.")
     return suited[name]

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from obsr_core.storage.objects import savable
 
+
+@savable("scale")
 @dataclass(frozen=True)
 class Scale:
     """Labels as they are."""
@@ -18,6 +21,7 @@ class Scale:
         return values
 
 
+@savable("unit scale")
 @dataclass(frozen=True)
 class UnitScale(Scale):
     """The paper's scale for counts, on which `low` is 0 and `high` is 1."""

@@ -36,7 +36,7 @@ def choose_setting(dataset: Dataset, given: Mapping[str, Any], others: Sequence[
         city=_checked_city(dataset, options["city"]),
         variants=variants_for([task, split, *others], given),
     )
-    return split.checked(dataset, setting)
+    return split.checked(dataset, task.checked(dataset, setting))
 
 
 def split_of(dataset: Dataset, setting: Setting) -> Split[Any]:

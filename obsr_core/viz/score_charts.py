@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def by_horizon(runs: Mapping[str, Run], metric: str) -> go.Figure:
             best, style = [run.metrics[f"min_{key}"] for key in keys], {"color": css(colour), "dash": "dashdot"}
             name = plain(f"{label}, best of {run.options['futures']}")
             lines.append(go.Scatter(x=HORIZONS, y=best, name=name, line=style))
-    for (name, floor), dash in zip(first.floors.items(), ("dot", "dash"), strict=True):
+    for (name, floor), dash in zip(first.floors.items(), cycle(("dot", "dash", "longdash"))):
         label, style = f"Floor: {titles.floor_title(first, name)}", {"color": css(GREY), "dash": dash}
         lines.append(
             go.Scatter(x=HORIZONS, y=[floor.metrics[key] for key in keys], name=label, line=style, mode="lines")

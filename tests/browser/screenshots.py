@@ -1,4 +1,4 @@
-"""Take the README's screenshots on the built-in data: python -m tests.browser.screenshots FOLDER"""
+"""Take the README's screenshots: python -m tests.browser.screenshots FOLDER DATA_FOLDER"""
 
 import io
 import os
@@ -7,8 +7,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import shapely
 from PIL import Image
 
 import obsr_core as obsr
@@ -19,15 +17,18 @@ from obsr_core.runs.store import open_run
 from tests.browser.driving import chromium, new_page, serving, visit
 
 
-def benchmark_view():
-    """The embedding is random waves, from about 3 to 300 km long, at the centres of the datasets' cells."""
-    names, random = ["king_county", "brussels_airbnb"], np.random.default_rng(0)
-    centres = np.vstack([shapely.get_coordinates(shapely.centroid(obsr.get_cells(name).geometry)) for name in names])
-    waves = random.normal(size=(2, 256)) * np.geomspace(2, 200, 256)
-    vectors = pd.DataFrame(np.sin(centres[:, ::-1] @ waves + random.uniform(0, 2 * np.pi, 256))).add_prefix("e")
-    file = Path(os.environ["OBSR_HOME"]) / "my_embedding.parquet"
-    vectors.assign(lon=centres[:, 0], lat=centres[:, 1]).to_parquet(file)
-    found = obsr.benchmark(names, embedding=file, embedders=["location"])
+def benchmark_view(data):
+    """AlphaEarth's vectors of 2020 on Chicago's census tracts."""
+    shapes = data / "alphaearth/chicago_tracts.parquet"
+    obsr.import_dataset("chicago_tracts", shapes, target="tcc_mean")
+    found = obsr.benchmark(
+        "chicago_tracts",
+        target=["tcc_mean", "log_density", "elderly_ratio"],
+        embedding={"AlphaEarth": data / "alphaearth/chicago_tracts_2020.csv.gz"},
+        shapes=shapes,
+        on="TRACT_ID",
+        embedders=["location"],
+    )
     return "benchmark", f"leaderboard?benchmark={found['id']}", 865, "light"
 
 
@@ -42,13 +43,13 @@ def at_a_fork(run):
     return max(apart, key=apart.get)
 
 
-def views():
+def views(data):
     """A file name, an address, a height and a theme for each."""
     trips = obsr.run("chicago_simulated_trips", model="markov", history=0.5, futures=5)["id"]
-    houses = map_job(obsr.run("king_county", model="boosted")["id"])["run"]
+    houses = map_job(obsr.run("king_county", model="best")["id"])["run"]
     cells = obsr.run("chicago_shootings", model="best", folds=5)["id"]
     return [
-        benchmark_view(),
+        benchmark_view(data),
         ("trajectories", f"trajectories?run={trips}&trip={at_a_fork(trips)}", 1020, "light"),
         ("whole_city", f"predictions?run={houses}&tab=Whole+city&detail=True&dots=False", 1020, "dark"),
         ("predictions", f"predictions?run={cells}", 900, "light"),
@@ -56,11 +57,11 @@ def views():
     ]
 
 
-def main(folder):
+def main(folder, data):
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
         os.environ["OBSR_HOME"] = home
-        todo = views()
+        todo = views(data)
         with serving(home) as address, chromium() as browser:
             for name, link, height, theme in todo:
                 visit(page := new_page(browser, height, color_scheme=theme), f"{address}/{link}&basemap=None")
@@ -70,4 +71,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -122,7 +122,7 @@ def test_an_old_run_neither_maps_nor_explains_another_target(town):
     run = obsr.run("town", model="ridge", embedder="location")["id"]
     obsr.import_dataset("town", towns.sales().assign(rooms=np.arange(1500) % 5), target="rooms", replace=True)
     for attempt in (obsr.predict, obsr.explain):
-        with pytest.raises(ObsrError, match=r"another target.*obsr run town .*--embedder location .*--model ridge"):
+        with pytest.raises(ObsrError, match=r"another target.*obsr run town .*--embedder location --model ridge"):
             attempt(run)
 
 

@@ -122,7 +122,10 @@ def test_under_blocks_no_training_polygon_touches_a_test_polygon():
     split = obsr.get_split("squares", split="blocks")
     test, train = (split[split.side == side] for side in ("test", "train"))
     assert split.id.is_unique and len(train) > 50 and not train.intersects(test.union_all()).any()
-    run = obsr.run("squares", embedder=Position(), model="ridge", split="blocks")
+    # The rent follows one coordinate, which by itself would be left out as its copy.
+    run = obsr.run(
+        "squares", embedder=lambda lat, lon: np.column_stack([lat + lon, lat - lon]), model="ridge", split="blocks"
+    )
     assert run["r2"] > 0.95
     assert obsr.get_predictions(run["id"]).geometry.geom_equals(test.geometry, align=False).all()
     assert obsr.run("squares", target="half", model="neighbours")["accuracy"] > 0.9

@@ -154,7 +154,7 @@ def test_an_area_may_be_a_bare_geometry_lack_its_crs_or_be_one_layer_of_several(
         with pytest.raises(ObsrError, match=f"--{option}"):
             obsr.predict(run, area=area)
         assert obsr.predict(run, area=area, **{option: value})["cell"].equals(cells["cell"])
-    with pytest.raises(ObsrError, match="file of --area"):
+    with pytest.raises(ObsrError, match="or of --area"):
         obsr.predict(run, crs="EPSG:3857")
 
 

@@ -158,7 +158,7 @@ def test_reasons_are_named_in_the_users_terms(town):
     assert tags.index[-1] == "amenity=bank" and tags["importance"].iloc[-1] < 0.02 < tags["importance"].iloc[1]
     joined = reasons(["location", towns.Noise(0)])
     assert len(joined) == 2 and joined.index[0] == "position" and joined["importance"].iloc[1] < 0.01
-    assert list(reasons("location", "best").index) == ["position", "nearby labels"]
+    assert set(reasons("location", "best").index) == {"position", "nearby labels"}
     signs = {tag["name"]: np.sign(tag["correlation"]) for tag in reasons("multiscale")["goes_with"].iloc[0]}
     assert signs == {"amenity=cafe": 1, "amenity=school": -1}
 

@@ -201,3 +201,14 @@ def test_a_suite_that_is_not_downloaded_cannot_start(town):
 def test_the_form_loads_nothing_of_the_report():
     code = "import sys, obsr_core.ui.leaderboard.benchmark; print('obsr_core.reports.files' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
+
+
+def test_the_form_offers_seeds_of_one_method_and_a_gain_over_a_rival(town, started):
+    app = form(SPOTS, ("again.csv", *SPOTS[1:]))
+    app.text_input("benchmark-method").set_value("mine")
+    app.number_input("benchmark-replicates").set_value(2)
+    app.selectbox("benchmark-gain-over").set_value("location")
+    press(app.run(), "Start the benchmark")
+    (recipe,) = started
+    assert [each.label for each in recipe.embeddings] == ["mine", "mine"]
+    assert (recipe.replicates, recipe.gain_over) == (2, "location")

@@ -64,7 +64,7 @@ def test_every_tab_draws_runs_even_after_their_data_is_gone(town, page, name, op
     assert all(
         "the floor" in said(app)
         for app in each_tab(page, run=run)
-        if "Whole city" not in app.query_params.get("tab", "")
+        if not any(tab in app.query_params.get("tab", "") for tab in ("Whole city", "Addresses"))
     )
     assert "is no dataset" in said(opened("Explore", dataset=name))
 

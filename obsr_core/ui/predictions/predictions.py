@@ -53,16 +53,27 @@ def _rows_on_show(run: Run, city: str | None) -> np.ndarray:
     return in_city if in_city.any() else ~in_city
 
 
+def _items_on_show(run: Run, city: str | None) -> pd.DataFrame:
+    """Return the run's rows. Single rows are too small to draw, so each cell stands for those in it."""
+    frame = memo.predictions(run)[_rows_on_show(run, city)]
+    if not run.is_of_points:
+        return frame
+    cells = cells_to_hex(parents(frame["key"].to_numpy(), run.resolution)).to_numpy(zero_copy_only=False)
+    by_cell = frame[["truth", "prediction", "nearest_train_m"]].groupby(cells)
+    return (by_cell.first() if run.classes else by_cell.mean()).reset_index(names="id")
+
+
 def values_of(run: Run, view: View, rival: Run | None = None) -> CellValues:
-    rows = _rows_on_show(run, view.city)
-    frame = memo.predictions(run)[rows]
-    theirs = memo.predictions(rival)["prediction"][rows] if rival else None
+    frame = _items_on_show(run, view.city)
+    theirs = _items_on_show(rival, view.city)["prediction"] if rival else None
+    if run.is_of_points:
+        st.caption(f"Each cell shows {'the first' if run.classes else 'the mean'} of its test rows.")
     columns, classes = _class_columns(frame, theirs, run.classes) if run.classes else (_columns(frame, theirs), {})
     if "fold" in frame:
         columns["Fold"] = frame["fold"].to_numpy()
     if "key" not in frame:
         return CellValues(hex_to_cells(frame["id"]), columns, classes)
-    keys, shapes = frame["key"].to_numpy(), memo.outlines(run, view.stored)[rows]
+    keys, shapes = frame["key"].to_numpy(), memo.outlines(run, view.stored)[_rows_on_show(run, view.city)]
     if (lost := shapely.get_dimensions(shapes) == 0).any():
         shapes[lost] = cells_to_polygons(parents(keys[lost], run.resolution))
         st.caption(f"This workspace lacks the outlines of {lost.sum():,} polygons. A cell within each stands for it.")
@@ -154,7 +165,7 @@ def _show_charts(run: Run, city: str | None, values: CellValues, cell: np.uint64
         st.caption(f"Click a dot, or use the box tool, to find {item}s on the map.{sampled}")
     with distance_side:
         st.markdown("**Error against distance to training data**")
-        distance_m = memo.predictions(run)["nearest_train_m"].to_numpy()[_rows_on_show(run, city)]
+        distance_m = _items_on_show(run, city)["nearest_train_m"].to_numpy()
         titles = f"Distance to the nearest training {item} (m)", colours.with_unit("Mean absolute error", run.unit)
         widgets.chart(charts.error_by(distance_m, values.columns[ERROR], *titles, f"{item}s"), "by-distance")
         st.caption(

@@ -8,6 +8,7 @@ from obsr_core.datasets.other_targets import stored_columns
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.trip_groups import has_legs
 from obsr_core.options.declaring import Option
+from obsr_core.tasks.addresses import usable_columns
 from obsr_core.ui.shared import address
 from obsr_core.ui.shared.state import name_in_link
 
@@ -20,6 +21,8 @@ def show(option: Option, default: Any, dataset: Dataset, prefix: str = "") -> An
     settings: dict[str, Any] = {"key": f"{prefix}{name}", "help": option.help}
     if option.name == "group":
         return _group(option, dataset, settings)
+    if option.name == "columns":
+        return address.several(option.title, name, usable_columns(dataset), placeholder="None", **settings) or None
     if option.choices:
         settings["format_func"] = lambda choice: option.choice_titles.get(choice, choice)
         return address.choice(st.selectbox, option.title, name, option.choices, default, **settings)

@@ -29,6 +29,8 @@ from obsr_core.ui.shared.view import View, dataset_title, link
 from obsr_core.viz.boards import escape_markdown
 
 OWN = "own:"
+# Options that stand beside the model, and not under "More settings".
+_ESSENTIAL = ("columns",)
 
 
 def choose_task(dataset: Dataset, key: str = "task") -> Task:
@@ -166,8 +168,13 @@ def show(view: View) -> None:
     embedder = choose_embedder(view) if models[name].needs_embedding else None
     if embedder and not usable_features(view.name):
         link("Data", "Add map features for more", icon="add", tab="Map features")
+    essentials = st.container()
     with st.expander("More settings"):
-        request = choose_variants(view, choose_split(view), [models[name]]).but(model=name, embedder=embedder)
+        request = choose_split(view)
+        with essentials:
+            request = choose_variants(view, request, among=_ESSENTIAL)
+        request = choose_variants(view, request, [models[name]], [each for each in VARIANTS if each not in _ESSENTIAL])
+        request = request.but(model=name, embedder=embedder)
         if embedder and counts_tags(embedder):
             request = request.but(tags=choose_tags(view.dataset))
         if embedder:

@@ -71,6 +71,7 @@ class State(TypedDict, total=False):
     layer: Annotated[str | None, Scope.PAGE]
     detail: Annotated[bool | None, Scope.PAGE]
     dots: Annotated[bool | None, Scope.PAGE]
+    row: Annotated[int | None, Scope.PAGE]
     # Trajectories. `seen` is where the trip is cut.
     order: Annotated[str | None, Scope.PAGE]
     find: Annotated[str | None, Scope.PAGE]
@@ -102,6 +103,8 @@ def name_in_link(option: str) -> str:
 
 def _hint_of(option: Option) -> Any:
     """A link holds a share in whole per cent."""
+    if option.name == "columns":
+        return Annotated[list[str] | None, Scope.DATASET]
     return Annotated[(int if option.value_type in (int, float) else str) | None, Scope.DATASET]
 
 

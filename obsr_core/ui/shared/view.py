@@ -31,6 +31,7 @@ PAGES = {
     "CityCube": "pages/citycube.py",
 }
 WHOLE_CITY = "Whole city"
+ADDRESSES = "Addresses"
 _ALL_CITIES = "All cities"
 
 
