@@ -1,4 +1,4 @@
-"""How often each of the product's claims is made wrongly, and rightly: python benchmarks/judge.py [REPEATS]
+"""How often each of the product's claims is made wrongly, and rightly: python benchmarks/judge.py [REPEATS [KIND...]]
 
 Labels lie on real places and real paths, and have a hidden cause planted in them that varies from cell to cell.
 Embeddings hold that cause, a part of it, noise, or position alone, so the right verdict is known.
@@ -56,7 +56,8 @@ def planted_places(random: np.random.Generator, repeat: int, of_classes: bool) -
         "task": "class" if of_classes else "value",
         "resolution": obsr.describe(PLACES[repeat % 2])["resolution"],
         "split": ("cells", "blocks")[repeat // 2 % 2],
-        "folds": 5,
+        # Five folds of blocks can leave a class no block to validate on.
+        "folds": 3 if of_classes else 5,
     }
     return World(options, real["cell"], causes)
 
@@ -135,9 +136,9 @@ def measure(kind: str, repeat: int) -> dict[tuple[str, str], bool]:
     return verdicts(KINDS[kind](random, repeat), random)
 
 
-def main(repeats: int) -> None:
+def main(repeats: int, kinds: list[str]) -> None:
     rows = []
-    for kind in KINDS:
+    for kind in kinds or KINDS:
         counts = pd.DataFrame([measure(kind, repeat) for repeat in range(repeats)]).sum()
         for claim in dict.fromkeys(claim for claim, _ in counts.index):
             wrong, right = (f"{counts[claim, truth]} of {repeats}" for truth in ("false", "true"))
@@ -149,4 +150,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     with tempfile.TemporaryDirectory() as home:
         os.environ["OBSR_HOME"] = home
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 12, sys.argv[2:])

@@ -24,7 +24,7 @@ _ALL_BUT_EQUAL = 0.9995
 
 
 def _texts(values: pa.Array) -> pa.Array:
-    text = pc.utf8_normalize(as_text(without_missing(values, "category", ())[0]), "NFC")
+    text = pc.utf8_normalize(as_text(without_missing(values, "category", ())[0]), "NFKC")
     text = pc.utf8_lower(text)
     # A frame holds whole numbers as floats where one of them is missing.
     return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")

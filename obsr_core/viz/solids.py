@@ -41,7 +41,8 @@ def as_polygons(layer: Layer, camera: dict[str, float]) -> tuple[np.ndarray, np.
     if layer.kind == "labels":
         assert layer.texts is not None
         # Smaller where they would cover each other.
-        apart = shapely.distance(shapes[:, None], shapes)
+        # Shapely 2.1 fails on a view of its other argument.
+        apart = shapely.distance(shapes[:, None].copy(), shapes)
         size_px = min(layer.size_px, apart[apart > 0].min(initial=np.inf) / 3)
         words = [_word(text, size_px, point) for text, point in zip(layer.texts, shapes, strict=True)]
         plates = shapely.buffer(shapely.envelope(words), size_px / 5, join_style="bevel")

@@ -24,7 +24,7 @@ def opened(page, **parameters):
     app = AppTest.from_file(workspace.bundle() / "app.py", default_timeout=120).switch_page(PAGES[page])
     app.query_params.update(parameters)
     app.run()
-    assert not app.exception, app.exception[0].stack_trace
+    assert not app.exception, "\n".join(app.exception[0].stack_trace[-5:])
     return app
 
 
