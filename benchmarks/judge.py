@@ -56,8 +56,7 @@ def planted_places(random: np.random.Generator, repeat: int, of_classes: bool) -
         "task": "class" if of_classes else "value",
         "resolution": obsr.describe(PLACES[repeat % 2])["resolution"],
         "split": ("cells", "blocks")[repeat // 2 % 2],
-        # Five folds of blocks can leave a class no block to validate on.
-        "folds": 3 if of_classes else 5,
+        "folds": 5,
     }
     return World(options, real["cell"], causes)
 

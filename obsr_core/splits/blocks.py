@@ -31,7 +31,13 @@ def by_blocks(places: Places, setting: Setting) -> np.ndarray:
 
     sides = without_gaps.copy()
     sides[(sides != TEST) & places.buffer(without_gaps == TEST, levels)] = LEFT_OUT
-    sides[(sides == TRAIN) & places.buffer(without_gaps == VALIDATION, levels)] = LEFT_OUT
+    validating = without_gaps == VALIDATION
+    if not (sides == VALIDATION).any() and (sides == TRAIN).any():
+        # The few validation blocks lay wholly within the gap, so a training block of middling size takes over.
+        left, sizes = np.unique(block_of_place[sides == TRAIN], return_counts=True)
+        validating = block_of_place == left[np.argsort(sizes, kind="stable")[len(left) // 2]]
+        sides[validating & (sides == TRAIN)] = VALIDATION
+    sides[(sides == TRAIN) & places.buffer(validating, levels)] = LEFT_OUT
     return sides
 
 

@@ -210,3 +210,9 @@ def test_on_trips_position_gains_nothing_and_a_planted_cause_does():
     found = judge.measure("Travel times", 0)
     assert not any(made for (_, truth), made in found.items() if truth == "false")
     assert found["Gains", "true"] and found["Floors", "true"]
+
+
+def test_blocks_keep_a_validation_side_where_theirs_falls_in_the_gap():
+    for repeat in (2, 3, 6, 7):
+        world = judge.planted_places(np.random.default_rng(repeat), repeat, of_classes=True)
+        assert obsr.run("planted", model="majority", **world.options)["folds"] == 5

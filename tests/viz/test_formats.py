@@ -38,7 +38,7 @@ def test_every_part_of_a_cell_stays_text_in_html():
     cell = Cell([Span(text, text)], notes=[text], mark=text, link=text, tooltip=text)
     page = Page("</style>" + to_html(Table([column(text)], [Row([cell], panel=text)])))
     assert page.tags == {"table", "thead", "tbody", "tr", "th", "td", "a", "span", "small"}
-    assert (page.texts.count(text), page.links) == (3, [text])
+    assert (page.texts.count(text), page.links) == (4, [text])
 
 
 @needs_latex
