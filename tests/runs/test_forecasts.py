@@ -157,9 +157,9 @@ def test_leak_no_group_is_on_two_sides_and_intervals_resample_groups(group):
     options = {"task": "tte", "split": "groups", "group": group}
     sides = obsr.get_split("harbor_vessels", **options).set_index("id")["side"]
     assert sides.groupby(owners).nunique().max() == 1 and 0.15 < (sides == "test").mean() < 0.25
-    run = open_run(obsr.run("harbor_vessels", model="speed", **options)["id"])
+    run = open_run(obsr.run("harbor_vessels", model="speed", train_fraction=0.05, **options)["id"])
     assert run.counts["resampled_groups"] == owners[sides == "test"].nunique()
-    folded = obsr.run("harbor_vessels", model="speed", folds=4, **options)
+    folded = obsr.run("harbor_vessels", model="speed", folds=4, train_fraction=0.05, **options)
     assert sorted(obsr.get_predictions(folded["id"])["id"]) == sorted(rows.index)
 
 

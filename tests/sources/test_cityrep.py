@@ -45,4 +45,4 @@ def test_singapore_has_seven_targets_each_at_its_own_resolution(services, real_d
         found = obsr.benchmark(NAME, embedders="count", splits="cells", folds=2)
     contests = found["contests"].set_index("target")
     assert list(contests.index) == list(LAYERS)
-    assert list(contests.index[contests["unranked"] != ""]) == ["road_density"]
+    assert found["scores"].query("unranked != ''")["target"].tolist() == ["road_density"]

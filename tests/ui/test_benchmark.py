@@ -205,6 +205,7 @@ def test_the_form_loads_nothing_of_the_report():
 
 def test_the_form_offers_seeds_of_one_method_and_a_gain_over_a_rival(town, started):
     app = form(SPOTS, ("again.csv", *SPOTS[1:]))
+    app.radio("benchmark-apart").set_value(True).run()
     app.text_input("benchmark-method").set_value("mine")
     app.number_input("benchmark-replicates").set_value(2)
     app.selectbox("benchmark-gain-over").set_value("location")
