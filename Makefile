@@ -3,19 +3,22 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
 MINIMUM ?= build/minimum
 
-.PHONY: run test test-minimum lint wheel-check screenshots
+.PHONY: run test test-slow test-minimum lint wheel-check screenshots
 
 run: .venv/installed
 	$(BIN)/obsr app
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest -m slow $(ARGS)
 
 test-minimum:
 	test -x $(MINIMUM)/bin/python || $(PYTHON) -m venv $(MINIMUM)
 	$(MINIMUM)/bin/python tests/minimum_versions.py > $(MINIMUM)/requirements.txt
 	$(MINIMUM)/bin/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -r $(MINIMUM)/requirements.txt -e .
-	$(MINIMUM)/bin/python -m pytest -q --ignore tests/browser -m "not vlm" $(ARGS)
+	$(MINIMUM)/bin/python -m pytest -q --ignore tests/browser -m "not vlm and not slow" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -166,13 +166,18 @@ def stored_runs():
     }
 
 
-def test_every_page_shows_the_same_from_its_link_after_a_restart(browser, town):
+QUICK = ["?dataset=town", "predictions?run={ridge}&tab=Whole+city", "leaderboard?dataset=town", "citycube?"]
+OTHERS = [start for start in CONTROLS if start not in QUICK]
+
+
+@pytest.mark.parametrize("starts", [QUICK, pytest.param(OTHERS, marks=pytest.mark.slow)], ids=["some", "the others"])
+def test_pages_show_the_same_from_their_links_after_a_restart(browser, town, starts):
     runs, sent = stored_runs(), {}
     with serving(town) as address:
         page = new_page(browser, **SCREEN)
-        for start, controls in CONTROLS.items():
+        for start in starts:
             visit(page, f"{address}/{start.format(**runs)}&basemap=None")
-            for place, control in enumerate(controls):
+            for place, control in enumerate(CONTROLS[start]):
                 before = page.url
                 control(page)
                 expect(page, f"Control {place} of {start}").not_to_have_url(before)

@@ -88,7 +88,7 @@ JOURNEYS = {
     "splits?dataset=crowd&resolution=8": SMALL_LARGE_SMALL,
     "embeddings?dataset=crowd&resolution=8&embedder=location": SMALL_LARGE_SMALL,
     "predictions?run={coarse}": [run_named("Nearest cells"), run_named("mean")],
-    "trajectories?run={markov}&trip=202/1": [*map(trip, TRIPS), run_named("Straight on")],
+    "trajectories?run={markov}&trip=202/1": [trip(TRIPS[0]), run_named("Straight on")],
 }
 
 
@@ -96,6 +96,14 @@ JOURNEYS = {
 def test_a_changed_map_is_the_one_that_its_link_draws_afresh(page, stored, start):
     address, runs = stored
     assert_each_change_draws_as_afresh(page, f"{address}/{start.format(**runs)}", JOURNEYS[start])
+
+
+@pytest.mark.slow
+def test_five_trips_in_a_row_each_get_their_own_picture(page, stored):
+    address, runs = stored
+    assert_each_change_draws_as_afresh(
+        page, f"{address}/trajectories?run={runs['markov']}&trip=202/1", map(trip, TRIPS)
+    )
 
 
 def test_a_map_that_cannot_be_drawn_says_so(page, stored):

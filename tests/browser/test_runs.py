@@ -54,6 +54,7 @@ def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, ad
     assert obsr.list_runs().empty
 
 
+@pytest.mark.slow
 def test_five_sessions_at_once_queue_their_jobs_and_each_sees_its_own_result(page, address):
     # Each tab is a session of its own.
     pages = [page, *(page.context.new_page() for _ in range(4))]
