@@ -20,7 +20,7 @@ from obsr_core.storage.objects import savable
 
 _MOST_DIMENSIONS = 100
 _FOR_CELLS: dict[str, Any] = {"learning_rate": 0.02, "num_leaves": 15, "min_data_in_leaf": 10, "feature_fraction": 0.3}
-_FOR_COUNTS = _FOR_CELLS | {"objective": "poisson", "learning_rate": 0.03}
+_FOR_COUNTS: dict[str, Any] = _FOR_CELLS | {"objective": "poisson", "learning_rate": 0.03}
 _FOR_COLUMNS: dict[str, Any] = {"learning_rate": 0.06, "num_leaves": 31, "min_data_in_leaf": 20}
 
 
@@ -37,10 +37,16 @@ class Best(FittedOnPlaces):
     # Trees that learn the labels, and for numbers also trees that correct the kriged trend.
     direct: Trees | None = None
     correcting: Trees | None = None
+    # For counts, kriging without a trend takes the corrected trend's place, since a few hot spots mislead a line.
+    # Its prediction comes before the other inputs.
+    plain: Surface | None = None
 
     def inputs(self, places: Places) -> np.ndarray:
         kriged, _ = self.surface.tempered(places.keys, without_own=not places.shares_keys)
-        return _inputs(places, kriged, self.surface.nearness(places.keys), self.dimensions)
+        inputs = _inputs(places, kriged, self.surface.nearness(places.keys), self.dimensions)
+        if self.plain:
+            return np.column_stack([self.plain.at(places.keys, without_own=True)[0], inputs])
+        return inputs
 
     def _parts(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the kriged trend, the nearness of labels, and what the trees see."""
@@ -53,12 +59,13 @@ class Best(FittedOnPlaces):
     def output(self, inputs: np.ndarray) -> np.ndarray:
         """Trees know nothing of where they have had no labels, so there the kriged trend takes over."""
         assert self.direct
-        trend, nearness, seen = self._parts(inputs)
-        if self.correcting is None:
+        trend, nearness, seen = self._parts(inputs[:, 1:] if self.plain else inputs)
+        if not (self.correcting or self.plain):
             far = from_label_columns(trend, of_classes=True)
             return far + 0.7 * nearness * (self.direct.predict(seen) - far)
         far = trend[:, 0]
-        near = (far + self.correcting.predict(seen) + self.direct.predict(seen)) / 2
+        smooth = far + self.correcting.predict(seen) if self.correcting else inputs[:, 0]
+        near = (smooth + self.direct.predict(seen)) / 2
         return self.form.invert(far + nearness[:, 0] * (near - far))
 
 
@@ -97,6 +104,10 @@ def best(data: TrainingData[Places]) -> Best:
     trust = 1 / (variance + surface.noise_of(known.points))
     if known.classes:
         return replace(model, direct=_class_trees(data, seen, trust))
+    if data.counts and labels.any():
+        direct = Trees.grow(seen, labels[:, 0], data.seed, 400, trust, **_FOR_COUNTS)
+        plain = Surface.fit(known.keys, known.points, labels)
+        return replace(model, direct=direct, plain=plain, leading=(NEARBY_LABELS, *model.leading))
     correcting, direct = _number_trees(data, seen, labels[:, 0], trend[:, 0], trust)
     if form.in_logs and not known.shares_keys:
         # A cell is scored by its squared error, which asks for the mean. One address is better served by the median.
@@ -115,8 +126,6 @@ def _number_trees(
         # Without the labels nearby they err otherwise than the first, so the mean of both is better than either.
         return correcting, Trees.grow(seen, labels, data.seed, 500, trust, hidden=2, **_FOR_COLUMNS)
     correcting = Trees.grow(seen, errors, data.seed, 150, trust, extra_trees=True, **_FOR_CELLS)
-    if data.counts and labels.any():
-        return correcting, Trees.grow(seen, labels, data.seed, 400, trust, **_FOR_COUNTS)
     return correcting, Trees.grow(seen, labels, data.seed, 250, trust, extra_trees=True, **_FOR_CELLS)
 
 
