@@ -58,7 +58,11 @@ class Skill(BaseModel):
 
     def in_words(self, places: str = "cells") -> str:
         beyond = f"further from a label than any check reached ({self.checked_m:,} m)"
-        if self.unchecked == 1:
+        if places != "cells":
+            # A model's figures are not weighted anew for each file of addresses.
+            far = f"{self.unchecked:.0%} of the {places} lie {beyond}. " if self.unchecked >= 0.005 else ""
+            start = f"{far}On held-out labels,"
+        elif self.unchecked == 1:
             start = f"All {places} lie {beyond}. In the furthest checks,"
         elif self.unchecked >= 0.005:
             start = f"{self.unchecked:.0%} of the {places} lie {beyond}. At the distances of the others,"

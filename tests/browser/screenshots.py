@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 
 import obsr_core as obsr
+from benchmarks import results
+from obsr_core.benchmarks.store import list_findings
 from obsr_core.grid.cells import distance_m
 from obsr_core.mapping.cached_maps import map_job
 from obsr_core.results.trip_errors import Journeys
@@ -18,18 +20,11 @@ from tests.browser.driving import chromium, new_page, serving, visit
 
 
 def benchmark_view(data):
-    """AlphaEarth's vectors of 2020 on Chicago's census tracts."""
-    shapes = data / "alphaearth/chicago_tracts.parquet"
-    obsr.import_dataset("chicago_tracts", shapes, target="tcc_mean")
-    found = obsr.benchmark(
-        "chicago_tracts",
-        target=["tcc_mean", "log_density", "elderly_ratio"],
-        embedding={"AlphaEarth": data / "alphaearth/chicago_tracts_2020.csv.gz"},
-        shapes=shapes,
-        on="TRACT_ID",
-        embedders=["location"],
-    )
-    return "benchmark", f"leaderboard?benchmark={found['id']}", 865, "light"
+    """AlphaEarth's vectors of 2020 on Chicago's census tracts, as in docs/results.md."""
+    results.import_data(data)
+    results.tracts(data)
+    (found,), _ = list_findings()
+    return "benchmark", f"leaderboard?benchmark={found.id}", 865, "light"
 
 
 def at_a_fork(run):
