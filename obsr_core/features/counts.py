@@ -49,20 +49,28 @@ def count_tags(batches: Iterable[pa.RecordBatch], cells: np.ndarray, tag_set: st
         encoded = batch["tags"].flatten().dictionary_encode()
         names = encoded.dictionary.to_pylist()
         places = np.array([columns.setdefault(n, len(columns)) if in_set(n, tag_set) else -1 for n in names], int)
-        tags = Ragged.from_lengths(places[encoded.indices.to_numpy()], batch["tags"].value_lengths().to_numpy())
-        tags = tags.keep(tags.values >= 0)
-        if not (wanted := tags.lengths > 0).any():
+        column_of_tag = places[encoded.indices.to_numpy()]
+        tags = Ragged.from_lengths(column_of_tag, batch["tags"].value_lengths().to_numpy())
+        shapes = batch["geometry"]
+        if (places < 0).any() or not tags.lengths.all():
+            tags = tags.keep(column_of_tag >= 0)
+            has_tags = tags.lengths > 0
+            tags = tags.take(has_tags)
+            shapes = shapes.filter(has_tags)
+        if not len(tags):
             continue
-        # A filter would copy the shapes even where it keeps them all.
-        shapes = batch["geometry"] if wanted.all() else batch["geometry"].filter(wanted)
         shape_of_pair, cell_of_pair = outlines.touching(shapes)
-        hits = tags.take(np.flatnonzero(wanted)[shape_of_pair])
-        total.resize(size := (len(cells), len(columns)))
-        ones = np.ones(len(hits.values), np.float32)
-        total = total + sparse.csr_array((ones, (np.repeat(cell_of_pair, hits.lengths), hits.values)), shape=size)
+        touches = sparse.csr_array((_ones(shape_of_pair), (cell_of_pair, shape_of_pair)), (len(cells), len(tags)))
+        tags_of_shapes = sparse.csr_array((_ones(tags.values), tags.values, tags.offsets), (len(tags), len(columns)))
+        total.resize((len(cells), len(columns)))
+        total = total + touches @ tags_of_shapes
     occurs = np.bincount(total.indices, minlength=len(columns)) > 0
     kept = sorted(tag for tag, place in columns.items() if occurs[place])
     return TagCounts(cells, kept, total[:, [columns[tag] for tag in kept]])
+
+
+def _ones(like: np.ndarray) -> np.ndarray:
+    return np.ones(len(like), np.float32)
 
 
 def cached_counts(features: MapFeatures, cells: np.ndarray, tag_set: str) -> TagCounts:

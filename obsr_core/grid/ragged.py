@@ -91,7 +91,7 @@ class Ragged:
         ends = np.cumsum(lengths)
         index = np.repeat(starts - (ends - lengths), lengths)
         index += np.arange(len(index))
-        return Ragged.from_lengths(self.values[index], lengths)
+        return Ragged(self.values.take(index, axis=0), np.append(0, ends))
 
     def reversed(self) -> Ragged:
         """Each row from its end."""
