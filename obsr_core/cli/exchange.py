@@ -118,8 +118,7 @@ def bundle(
     as_json: Json = False,
 ) -> None:
     """Pack runs into one file for a colleague."""
-    from obsr_core.results import bundles
-    from obsr_core.runs import store
+    from obsr_core.runs import bundles, store
     from obsr_core.storage import user_files, workspace
 
     user_files.check_output(out)
@@ -143,7 +142,7 @@ def merge(
     file: Annotated[Path, typer.Argument(help="A file from `obsr bundle`.", metavar="FILE")], as_json: Json = False
 ) -> None:
     """Add a colleague's runs to this workspace."""
-    from obsr_core.results.bundles import merge_bundle
+    from obsr_core.runs.bundles import merge_bundle
 
     outcome = merge_bundle(file, file.name)
     if as_json:

@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 import obsr_core as obsr
 from obsr_core.cli import app
-from obsr_core.results import bundles, leaderboard, paper_tables
+from obsr_core.results import leaderboard, paper_tables
 from obsr_core.results.eligible import board_of
 from obsr_core.results.trip_errors import Journeys
-from obsr_core.runs import running, store
+from obsr_core.runs import bundles, running, store
 from obsr_core.runs.request import Request
 from tests import towns
 

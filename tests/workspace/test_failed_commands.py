@@ -8,8 +8,7 @@ import pytest
 
 import obsr_core as obsr
 from obsr_core.ingest import inventory
-from obsr_core.results import bundles
-from obsr_core.runs import store
+from obsr_core.runs import bundles, store
 from tests import towns
 
 

@@ -14,11 +14,11 @@ from obsr_core.options.declaring import options_of
 from obsr_core.options.runs import ScoreOptions
 from obsr_core.reports.formats.html import to_html
 from obsr_core.reports.leaderboard import flat_paper_table, paper_tables_by_resolution, standings_table
-from obsr_core.results import bundles, leaderboard
+from obsr_core.results import leaderboard
 from obsr_core.results.eligible import board_of
 from obsr_core.results.paper_tables import paper_table, table_groups
 from obsr_core.results.titles import departures, shown_metrics
-from obsr_core.runs import submissions, sweeps
+from obsr_core.runs import bundles, submissions, sweeps
 from obsr_core.runs.request import Request
 from obsr_core.scoring import names, published
 from obsr_core.storage import limits, workspace

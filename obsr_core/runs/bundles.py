@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO
 
 from obsr_core.errors import ObsrError
-from obsr_core.results import titles
 from obsr_core.runs import store
 from obsr_core.storage import limits, workspace
 
@@ -29,10 +28,8 @@ def merge_bundle(source: Path | IO[bytes], name: str) -> dict[str, list[str]]:
         drafts = _unpack(source, name, scratch)
         for draft in drafts:
             try:
-                run = store.read_run(draft)
-                run.predictions()
-                titles.as_row(run)
-            except (ObsrError, KeyError, TypeError) as error:
+                store.read_run(draft).predictions()
+            except ObsrError as error:
                 cause = "needs a newer OBSR Explorer" if "newer" in str(error) else "is damaged"
                 raise ObsrError(f"The run {draft.name} in {name} {cause}. Nothing was merged.") from error
         present = [draft.name for draft in drafts if store.find_run(draft.name)]
