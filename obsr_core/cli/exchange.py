@@ -22,14 +22,14 @@ app = typer.Typer()
 
 
 def _write(out: Path, as_json: bool, table: "Callable[[], pd.DataFrame]", inputs: "Iterable[object]" = ()) -> None:
-    from obsr_core.results import tables
+    from obsr_core.storage import table_files
     from obsr_core.storage.user_files import check_output
 
-    tables.check_output(out)
+    table_files.check_name(out)
     check_output(out, inputs)
     with showing_progress():
         frame = table()
-        tables.write_table(frame, out)
+        table_files.write_table(frame, out)
     if as_json:
         return print_json({"file": str(out), "rows": len(frame), "columns": frame.shape[1]})
     print(f"Wrote {len(frame):,} rows and {frame.shape[1]:,} columns to {out}.")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,6 @@ from obsr_core.runs import vectors
 from obsr_core.runs.choices import resolve
 from obsr_core.runs.request import Request
 from obsr_core.runs.store import Run
-from obsr_core.storage import workspace
-from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.tasks.folds import Fold
 from obsr_core.tasks.next_cells import futures_of
 from obsr_core.tasks.registry import TASKS
@@ -103,18 +100,3 @@ def cell_table(request: Request) -> pd.DataFrame:
     labels = targets.values[rows]
     classes = choices.dataset.classes
     return frame.assign(target=np.array(classes)[labels.astype(int)] if classes else labels)
-
-
-def check_output(path: Path) -> None:
-    """Called before the work, so that a slip in the name costs nothing."""
-    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
-        raise ObsrError(f"{path.name or path} should be a file whose name ends in .csv or .parquet.")
-
-
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    check_output(path)
-    with workspace.replacing(path) as draft:
-        if path.suffix.lower() == ".csv":
-            draft.write_bytes(to_csv(frame))
-        else:
-            frame.to_parquet(draft, index=False)
