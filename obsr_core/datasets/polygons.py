@@ -17,9 +17,8 @@ from obsr_core.grid import sizes
 from obsr_core.grid.cells import checked_resolution, find, latlon_to_cells
 from obsr_core.grid.overlaps import areas_m2, shared_areas_m2, touched_cells
 from obsr_core.grid.sparse_rows import from_arrays, to_arrays
+from obsr_core.grid.spots import KEY_RESOLUTION
 from obsr_core.storage.cache import cached
-
-KEY_RESOLUTION = 15
 
 
 @dataclass(frozen=True)

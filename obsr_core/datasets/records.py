@@ -5,6 +5,14 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 
+class PublishedScore(BaseModel):
+    """A model's means and standard deviations on one target, by metric, as a benchmark's authors published them."""
+
+    embedder: str
+    values: dict[str, float]
+    deviations: dict[str, float]
+
+
 class TargetRecord(BaseModel):
     """The part of a record that depends on the target."""
 
@@ -28,6 +36,7 @@ class TargetRecord(BaseModel):
     layer: str | None = None
     measures: tuple[str, str] | None = None
     made_from_osm: bool = False
+    published: list[PublishedScore] = []
 
 
 class DatasetRecord(TargetRecord):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from obsr_core.datasets.polygons import StoredPolygons
 from obsr_core.features.counts import TagCounts
 from obsr_core.grid.cells import find, resolutions_of
 from obsr_core.grid.sparse_rows import from_arrays, to_arrays
+from obsr_core.grid.spots import KEY_RESOLUTION, Spots
 from obsr_core.storage.objects import savable
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
@@ -39,12 +41,17 @@ class Area:
     counts: TagCounts | None = None
     # The map features: `geometry` as WKB, and `tags` as lists of key=value.
     shapes: pa.Table | None = None
+    # The dataset's own, for an embedder that joins their ids.
+    polygons: StoredPolygons | None = None
 
 
 @savable("embedding")
 @dataclass(frozen=True)
 class Embedding:
-    """A vector for each of some sorted cells. NaN marks a value that is not known."""
+    """A vector for each of some sorted cells. NaN marks a value that is not known.
+
+    An item that has a vector of its own, as a polygon or a pixel can, has it under its key, after the grid's cells.
+    """
 
     cells: np.ndarray
     vectors: Matrix
@@ -63,6 +70,20 @@ class Embedding:
 
     def covers(self, cells: np.ndarray) -> np.ndarray:
         return find(self.cells, cells) >= 0
+
+    def on_grid(self) -> Embedding:
+        """Return it without the vectors of single items, unless those are all that it has."""
+        count = int((resolutions_of(self.cells) < KEY_RESOLUTION).sum())
+        if count in (0, len(self.cells)):
+            return self
+        return replace(self, cells=self.cells[:count], vectors=self.vectors[:count])
+
+    def looked_up(self, spots: Spots) -> Embedding:
+        """Return, for each spot, the vector of the cell that it lies in."""
+        if not len(self.cells):
+            return self
+        rows = find(self.cells, spots.cells(self.resolution))
+        return replace(self, cells=spots.keys[rows >= 0], vectors=self.vectors[rows[rows >= 0]])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         vectors = {"vectors": self.vectors} if isinstance(self.vectors, np.ndarray) else to_arrays(self.vectors)
@@ -96,6 +117,10 @@ class Embedder:
     usual_transform = "none"
     # Whether its vectors hold nothing but position, which says nothing of a place far from all labels.
     positional = False
+    # Whether it serves any position, so that a spot need not share its cell's vector.
+    pointwise = False
+    # Whether `fit` needs the dataset's polygons.
+    joins_ids = False
     # Set by `fit`, where it needs counts.
     counts: TagCounts
 
@@ -116,6 +141,12 @@ class Embedder:
     def transform(self, cells: np.ndarray) -> Embedding:
         """Vectors for sorted cells. It may lack some of them, and may hold others."""
         raise NotImplementedError
+
+    def at(self, spots: Spots, cells: np.ndarray) -> Embedding:
+        """Return vectors under the keys of some spots, which lie in these sorted cells."""
+        if self.pointwise:
+            return self.transform(spots.keys)
+        return self.transform(cells).looked_up(spots)
 
 
 def numbered(prefix: str, count: int) -> list[str]:

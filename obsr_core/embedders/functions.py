@@ -19,6 +19,7 @@ class FromFunction(Own):
     """It is called with keywords, since encoders disagree on the order and a swap gives no error."""
 
     method = "It is a function of position, taken at each cell's centre."
+    pointwise = True
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function

@@ -38,6 +38,7 @@ class Location(Embedder):
     summary = "Sines and cosines of position, at wavelengths that suit the area. Needs no map features."
     version = 2
     positional = True
+    pointwise = True
 
     def fit(self, area: Area, seed: int) -> None:
         """Choose wavelengths from a twentieth of the area's width to four times that width, in even steps."""

@@ -52,6 +52,7 @@ def at_resolution_of(cells: np.ndarray, table: Embedding) -> Embedding:
     own, wanted = table.resolution, int(resolutions_of(cells[:1])[0])
     if own == wanted:
         return table
+    table = table.on_grid()
     assert isinstance(table.vectors, np.ndarray)
     if own < wanted:
         pairs = np.arange(len(cells)), find(table.cells, parents(cells, own))

@@ -10,17 +10,17 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from obsr_core.embedders.base import Embedding
+from obsr_core.embedders.base import Area, Embedding
 from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import links, weighted_means
-from obsr_core.embedders.own import Own
+from obsr_core.embedders.own import NotCovered, Own
 from obsr_core.embedders.screening import no_data_in
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_xyz_m, find, latlon_to_cells, resolutions_of
 from obsr_core.grid.overlaps import shared_areas_m2
 from obsr_core.grid.sphere import bounds, to_xyz_m
 from obsr_core.readers.no_data import spelled
-from obsr_core.readers.outlines import Outlines, rows_of
+from obsr_core.readers.outlines import NoCommonId, Outlines, outlines_of, rows_of
 from obsr_core.readers.placed import Keyed, read_positions, without_import_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import read_polygons
@@ -39,6 +39,7 @@ class _Placed(Own):
     """`label` is None for a frame, which its values tell from others."""
 
     is_screened = True
+    pointwise = True
 
     def __init__(
         self, found: Vectors, placed: np.ndarray, label: str | None, missing: Sequence[str], report: Report
@@ -57,10 +58,12 @@ class FromPolygons(_Placed):
         name, keys = found.table.name, found.keys[0].combine_chunks()
         if outlines:
             check_not_rounded(name, as_text(keys))
-            rows, polygons = _joined(found, as_text(keys).to_pandas(), outlines, report)
+            rows, matched = _joined(found, as_text(keys).to_pandas(), outlines, report)
+            polygons = outlines.polygons(matched, report)
         else:
             with without_import_options():
-                rows, polygons = np.arange(len(keys)), read_polygons(name, keys, found.table.crs, report)
+                polygons = read_polygons(name, keys, found.table.crs, report)
+            rows = matched = np.arange(len(keys))
             _note_repeats(name, "polygon", pd.Series(shapely.to_wkb(polygons)).dropna(), report)
         drawn = ~shapely.is_missing(polygons)
         placed = np.isin(np.arange(len(keys)), rows[drawn])
@@ -68,7 +71,13 @@ class FromPolygons(_Placed):
             placed |= as_text(keys).to_pandas().isin(as_text(keys.filter(placed)).to_pandas()).to_numpy()
         super().__init__(found, placed, label, missing, report)
         kept = drawn & np.isin(rows, self._rows)
-        self._polygons, self._rows = polygons[kept], rows[kept]
+        self._polygons = polygons[kept]
+        self._rows = rows[kept]
+        self._matched = matched[kept]
+
+    def of_polygons(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the index of each polygon that has a vector, and those vectors."""
+        return self._matched, self._values[self._rows]
 
     def extent(self) -> list[float]:
         return bounds(*shapely.bounds(self._polygons).reshape(-1, 2).T[::-1])
@@ -81,6 +90,49 @@ class FromPolygons(_Placed):
         )
         weights = areas @ links(np.arange(len(self._rows)), self._rows, (len(self._rows), len(self._values)))
         return weighted_means(cells, weights, self._values, self._columns)
+
+
+class FromIds(Own):
+    """A table that is keyed by the ids of a dataset's own polygons, which are not known until it is fitted."""
+
+    is_screened = True
+    joins_ids = True
+
+    def __init__(self, found: Vectors, label: str | None, missing: Sequence[str], report: Report) -> None:
+        self._found = found
+        self._label = label
+        self._missing = missing
+        self._opening_notes = tuple(report.notes)
+        self.identity = Identity(label=own_label(label or f"embedding#{workspace.fingerprint(found.values)[:6]}"))
+
+    def fit(self, area: Area, seed: int) -> None:
+        if area.polygons is None:
+            raise NotCovered(
+                f"{self._found.table.name} is keyed by ids, and this dataset has no polygons to join them to. Name a "
+                "file of polygons with --shapes."
+            )
+        self._polygons = area.polygons
+        outlines = outlines_of(area.polygons.ids, area.polygons.shapes, "the dataset")
+        # Screening blanks values in place, and the table may serve another dataset too.
+        found = replace(self._found, values=self._found.values.copy())
+        try:
+            self._joined = FromPolygons(found, outlines, self._label, self._missing, Report())
+        except NoCommonId as error:
+            raise NotCovered(str(error)) from error
+        self.notes = (*self._opening_notes, *self._joined.notes)
+
+    def extent(self) -> list[float]:
+        return self._joined.extent()
+
+    def transform(self, cells: np.ndarray) -> Embedding:
+        """Return vectors for the cells, which a map needs, and each polygon's own under its key."""
+        on_grid = self._joined.transform(cells)
+        polygons, vectors = self._joined.of_polygons()
+        self.method = f"It is joined by id to {len(polygons):,} of the dataset's polygons, which each take their own."
+        keys = np.append(on_grid.cells, self._polygons.keys[polygons])
+        order = np.argsort(keys, kind="stable")
+        assert isinstance(on_grid.vectors, np.ndarray)
+        return Embedding(keys[order], np.vstack([on_grid.vectors, vectors])[order], on_grid.columns)
 
 
 class FromPositions(_Placed):
@@ -116,7 +168,7 @@ class FromPositions(_Placed):
 
 
 def _joined(found: Vectors, ids: pd.Series, outlines: Outlines, report: Report) -> tuple[np.ndarray, np.ndarray]:
-    """The polygons that have a vector, and the row of each."""
+    """Return the rows of the table that have a polygon, and the index of each one's."""
     codes, distinct = pd.factorize(ids)
     first = np.flatnonzero(~ids.duplicated() & ids.notna())
     for row in np.flatnonzero(ids.duplicated() & ids.notna()):
@@ -127,7 +179,7 @@ def _joined(found: Vectors, ids: pd.Series, outlines: Outlines, report: Report) 
             )
     places = rows_of(outlines, pd.Series(distinct), found.table.name, report)
     matched = np.flatnonzero(places >= 0)
-    return first[places[matched]], outlines.polygons(matched, report)
+    return first[places[matched]], matched
 
 
 def _note_repeats(name: str, what: str, places: pd.Series, report: Report) -> None:

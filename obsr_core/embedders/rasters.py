@@ -13,8 +13,9 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import divided, known_only, totals
 from obsr_core.embedders.own import Own
-from obsr_core.grid.cells import cells_to_latlon, find, latlon_to_cells, resolutions_of
+from obsr_core.embedders.pixel_shares import CellShares, PixelShares, PointShares, Shares
 from obsr_core.grid.sphere import bounds, to_xyz_m
+from obsr_core.grid.spots import Spots
 from obsr_core.jobs import progress
 from obsr_core.readers.no_data import NONE, find_no_data, named_numbers, refuse, spelled
 from obsr_core.readers.rasters import check_not_clipped, open_raster
@@ -23,8 +24,6 @@ from obsr_core.readers.tiles import PATCH, Tile, open_tiles
 from obsr_core.readers.whole import stem_of
 from obsr_core.storage import workspace
 
-# No point of a cell of resolution 0 is farther from its centre. Each resolution divides it by the root of seven.
-_WIDEST_CELL_M = 1_500_000
 _SAMPLED_VALUES = 2_000_000
 
 
@@ -46,10 +45,16 @@ class FromRaster(Own):
         return bounds(*np.hstack([tile.lattice for tile in self._tiles]))
 
     def transform(self, cells: np.ndarray) -> Embedding:
+        return self._read(CellShares(cells))
+
+    def at(self, spots: Spots, cells: np.ndarray) -> Embedding:
+        return self._read(PixelShares(spots) if spots.pixel_deg else PointShares(spots))
+
+    def _read(self, shares: Shares) -> Embedding:
         # The screen needs a whole band to judge by, so a raster with an undeclared fill is read again without it.
         fills = np.array(named_numbers(self.missing), np.float32)
         while True:
-            reading = _Reading(cells, len(self._columns), fills)
+            reading = _Reading(shares, len(self._columns), fills)
             tiles = [tile for tile in self._tiles if reading.meets(*tile.ball)]
             for place, tile in enumerate(tiles):
                 progress.stage(f"Reading tile {place + 1} of {len(tiles)}")
@@ -60,12 +65,12 @@ class FromRaster(Own):
             if not len(found):
                 break
             fills = np.append(fills, found)
-        self.method = _method(tiles, small, reading.overlapped) if tiles else ""
+        self.method = _method(tiles, shares, small, reading.overlapped) if tiles else ""
         self.notes = self._opening_notes
         if reading.fills_seen:
             seen = spelled(np.array(list(reading.fills_seen), np.float32))
             self.notes += (f"{self._file_name} has pixels of {seen}, which stands for no data. They were left out.",)
-        return known_only(cells, vectors, self._columns)
+        return known_only(shares.keys, vectors, self._columns)
 
     def _fills_in(self, sample: "_Sample", tiles: list[Tile]) -> np.ndarray:
         pixels = sample.pixels()
@@ -86,13 +91,13 @@ def _may_overlap(first: Tile, second: Tile) -> bool:
     return bool(np.linalg.norm(first.ball[0] - second.ball[0]) <= first.ball[1] + second.ball[1])
 
 
-def _method(tiles: list[Tile], small: int, overlapped: int) -> str:
+def _method(tiles: list[Tile], shares: Shares, small: int, overlapped: int) -> str:
     source = "a raster" if len(tiles) == 1 else f"{len(tiles):,} tiles"
     size = f" of {float(f'{tiles[0].pixel_m:.2g}'):,g} m" if np.isfinite(tiles[0].pixel_m) else ""
-    sentences = [f"It comes from {source} with pixels{size}: a cell has the mean of those whose centres lie in it."]
+    sentences = [f"It comes from {source} with pixels{size}: {shares.method}."]
     if any(tile.quantised for tile in tiles):
         sentences.append("AlphaEarth's quantisation was undone first.")
-    if small:
+    if small and isinstance(shares, CellShares):
         sentences.append(f"Cells that hold no pixel's centre ({small:,}) take the pixel under their own.")
     if overlapped:
         sentences.append("Where tiles overlap, the first by name that has data counts.")
@@ -127,20 +132,20 @@ class _Sample:
 
 
 class _Reading:
-    """Running sums over the pixels of some cells. `fills` are the stored values to leave out."""
+    """Running sums over the pixels of some cells or spots. `fills` are the stored values to leave out."""
 
-    def __init__(self, cells: np.ndarray, width: int, fills: np.ndarray) -> None:
-        self._cells, self._resolution = cells, int(resolutions_of(cells[:1])[0])
-        self._lat, self._lon = cells_to_latlon(cells)
-        self._tree = KDTree(to_xyz_m(self._lat, self._lon))
-        self._sums, self._counts = np.zeros((len(cells), width)), np.zeros((len(cells), width), np.float32)
+    def __init__(self, shares: Shares, width: int, fills: np.ndarray) -> None:
+        self._shares = shares
+        self._tree = KDTree(to_xyz_m(shares.lat, shares.lon))
+        self._sums = np.zeros((len(shares.keys), width))
+        self._counts = np.zeros((len(shares.keys), width), np.float32)
         self._fills = fills
         self.fills_seen: set[float] = set()
         self.sample = _Sample(width)
         self.overlapped = 0
 
     def meets(self, centres: np.ndarray, radii_m: np.ndarray | float) -> np.ndarray:
-        return self._tree.query(centres)[0] <= radii_m + _WIDEST_CELL_M / 7 ** (self._resolution / 2)
+        return self._tree.query(centres)[0] <= radii_m + self._shares.reach_m
 
     def _patches(self, tile: Tile) -> np.ndarray:
         """The row and column of each patch that may reach a cell."""
@@ -154,12 +159,13 @@ class _Reading:
         return patches[on_globe.any(axis=1) & self.meets(centres, np.nan_to_num(1.1 * radii, nan=np.inf))]
 
     def add(self, tile: Tile, earlier: list[Tile]) -> None:
+        if isinstance(self._shares, PointShares):
+            return
         with open_raster(tile.file) as raster:
             for window in tile.windows(self._patches(tile)):
                 lat, lon = tile.positions(*np.mgrid[slice(*window[0]), slice(*window[1])].reshape(2, -1) + 0.5)
-                pixels = np.flatnonzero(np.isfinite(lat))
-                owners = find(self._cells, latlon_to_cells(lat[pixels], lon[pixels], self._resolution))
-                pixels, owners = pixels[owners >= 0], owners[owners >= 0]
+                weights = self._shares.of_pixels(tile, window, lat, lon)
+                pixels = np.flatnonzero(np.diff(weights.indptr))
                 if not len(pixels):
                     continue
                 stored = tile.read(raster, window, pixels)
@@ -170,12 +176,12 @@ class _Reading:
                         fresh[places] = False
                 stored = stored[fresh]
                 self.sample.add(stored)
-                self._add_pixels(owners[fresh], tile.decoded(stored))
+                self._add_pixels(weights[pixels[fresh]], tile.decoded(stored))
 
-    def _add_pixels(self, owners: np.ndarray, values: np.ndarray) -> None:
-        touched, rows = np.unique(owners, return_inverse=True)
-        weights = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (len(touched), len(rows)))
-        sums, counts = totals(weights, values)
+    def _add_pixels(self, weights: sparse.csr_array, values: np.ndarray) -> None:
+        touched, columns = np.unique(weights.indices, return_inverse=True)
+        narrowed = sparse.csr_array((weights.data, columns, weights.indptr), (len(values), len(touched)))
+        sums, counts = totals(sparse.csr_array(narrowed.T), values)
         self._sums[touched] += sums
         self._counts[touched] += counts
 
@@ -200,7 +206,7 @@ class _Reading:
     def fill_from_under(self, vectors: np.ndarray, tile: Tile) -> int:
         """Returns how many cells without a vector got one."""
         lacking, filled = np.flatnonzero(np.isnan(vectors).all(axis=1)), 0
-        for places, stored in self._data_under(tile, self._lat[lacking], self._lon[lacking]):
+        for places, stored in self._data_under(tile, self._shares.lat[lacking], self._shares.lon[lacking]):
             self.sample.add(stored)
             vectors[lacking[places]] = tile.decoded(stored)
             filled += len(places)

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import entry_points
 
-from obsr_core.embedders import counting, location, multiscale, neural, tag_text
+from obsr_core.embedders import counting, location, multiscale, neural, sphere, tag_text
 from obsr_core.embedders.base import Embedder
 
 ENTRY_POINT_GROUP = "obsr.embedders"
@@ -16,6 +16,7 @@ BUILT_IN: dict[str, type[Embedder]] = {
         neural.Hex2Vec,
         neural.GeoVex,
         location.Location,
+        sphere.Sphere,
         counting.ContextualSum,
         multiscale.Multiscale,
         tag_text.TagText,

@@ -96,6 +96,22 @@ class Standardiser:
             limit=len(rows) ** 0.5 if pooled else np.inf,
         )
 
+    @classmethod
+    def unscaled(cls, embedding: Embedding, transform: str = "none", copies: np.ndarray | None = None) -> Standardiser:
+        """Return one that only applies the transform. A missing vector, or a copy of the labels, becomes zeros."""
+        width = len(embedding.columns)
+        copies = np.zeros(width, bool) if copies is None else copies
+        return cls(
+            transform=transform,
+            varies=np.ones(width, bool),
+            copies=copies,
+            dimensions=np.arange(width),
+            columns=embedding.columns,
+            mean=np.zeros(width, np.float32),
+            deviation=np.where(copies, np.inf, 1).astype(np.float32),
+            limit=np.inf,
+        )
+
     def apply(self, embedding: Embedding, cells: np.ndarray) -> np.ndarray:
         """Return the standardised vector of each cell."""
         rows = find(embedding.cells, cells)

@@ -14,6 +14,7 @@ from obsr_core.embedders.own import Own
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import cells_to_hex, cells_to_latlon, hex_to_cells, resolutions_of
 from obsr_core.grid.sphere import bounds
+from obsr_core.grid.spots import Spots
 from obsr_core.storage import workspace
 
 RECORD = "embedding.json"
@@ -106,6 +107,9 @@ class Stored(Own):
     def transform(self, cells: np.ndarray) -> Embedding:
         self.method = self.method_at(int(resolutions_of(cells[:1])[0]))
         return at_resolution_of(cells, load_stored(self.key))
+
+    def at(self, spots: Spots, cells: np.ndarray) -> Embedding:
+        return load_stored(self.key).looked_up(spots)
 
     def method_at(self, resolution: int) -> str:
         return (self._first_method + between_resolutions(self.resolution or resolution, resolution)).strip()

@@ -13,12 +13,13 @@ from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.identity import Identity, own_label
 from obsr_core.embedders.means import at_resolution_of, between_resolutions
 from obsr_core.embedders.own import Own
-from obsr_core.embedders.placed import FromPolygons, FromPositions
+from obsr_core.embedders.placed import FromIds, FromPolygons, FromPositions
 from obsr_core.embedders.screening import without_no_data
 from obsr_core.embedders.store import identify
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import cells_to_latlon, resolutions_of
 from obsr_core.grid.sphere import bounds
+from obsr_core.grid.spots import Spots
 from obsr_core.readers.cell_ids import read_cells
 from obsr_core.readers.outlines import read_outlines
 from obsr_core.readers.placed import HINTS, Keyed, Keys, table_with_shapes
@@ -50,6 +51,10 @@ class FromTable(Own):
         self.method = f"It comes from a table of cells at resolution {self.resolution}.{moved}"
         return at_resolution_of(cells, self.table)
 
+    def at(self, spots: Spots, cells: np.ndarray) -> Embedding:
+        self.method = f"It comes from a table of cells at resolution {self.resolution}, looked up by position."
+        return self.table.looked_up(spots)
+
 
 def open_table(
     source: Path | pd.DataFrame, shapes: Any = None, on: str | None = None, missing: Sequence[str] = ()
@@ -68,6 +73,8 @@ def open_table(
         report.note(
             f"These columns of {found.table.name} are also in the shapes, so they are left out: {listing(keys.shared)}."
         )
+    if keys.keyed == Keyed.IDS and outlines is None:
+        return FromIds(found, label, missing, report)
     if keys.keyed in (Keyed.IDS, Keyed.POLYGONS):
         return FromPolygons(found, outlines, label, missing, report)
     if keys.keyed in (Keyed.LAT_LON, Keyed.POINTS):

@@ -39,6 +39,10 @@ class TagCounts:
         by_tag = rows_or_zeros(sparse.csr_array(self.matrix.T), places)
         return TagCounts(self.cells, tags, sparse.csr_array(by_tag.T))
 
+    def with_tags_of(self, cells: np.ndarray) -> "TagCounts":
+        """Return the counts of just the tags that occur in these cells."""
+        return self.with_tags([self.tags[column] for column in np.unique(self.of(cells).indices)])
+
 
 def count_tags(batches: Iterable[pa.RecordBatch], cells: np.ndarray, tag_set: str) -> TagCounts:
     """Batches have `geometry` as WKB and `tags` as lists of key=value."""

@@ -13,7 +13,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.features.store import find_features
 from obsr_core.features.store import folder_of as features_folder
-from obsr_core.ingest import importing, map_features
+from obsr_core.ingest import cityrep, importing, map_features
 from obsr_core.ingest.reports import DatasetStatus, FeaturesReport, ImportReport
 from obsr_core.storage import workspace
 from obsr_core.storage.user_files import remember_sources
@@ -58,7 +58,11 @@ def cells_of(dataset: store.Dataset) -> np.ndarray:
 def import_files(
     name: str, paths: Sequence[Path | str], given: Mapping[str, Any], overwrite: bool = False
 ) -> ImportReport:
-    dataset = importing.import_dataset(name, [Path(path) for path in paths], given, overwrite=overwrite)
+    files = [Path(path) for path in paths]
+    if cityrep.is_city(name):
+        dataset = cityrep.import_city(name, files, given, overwrite)
+    else:
+        dataset = importing.import_dataset(name, files, given, overwrite=overwrite)
     remember_sources(dataset.folder, paths)
     return import_report(dataset)
 

@@ -11,10 +11,10 @@ import shapely
 
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.other_targets import stored_columns
-from obsr_core.datasets.polygons import KEY_RESOLUTION
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import cells_to_latlon, distinct, find, latlon_to_cells
+from obsr_core.grid.spots import KEY_RESOLUTION
 from obsr_core.items.base import Columns
 from obsr_core.items.columns import Column, check_target_is_not_given_away, column_of, encoded
 from obsr_core.items.places import Places

@@ -11,7 +11,8 @@ from scipy import sparse
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.polygons import Members, load_polygons, members_of, shapes_of
 from obsr_core.datasets.store import Dataset
-from obsr_core.grid.cells import find
+from obsr_core.grid.cells import find, resolutions_of
+from obsr_core.grid.spots import KEY_RESOLUTION
 from obsr_core.items.base import Columns, Matrix
 from obsr_core.items.places import Places
 
@@ -39,6 +40,11 @@ class Polygons(Places):
         )
 
     def pool(self, cells: np.ndarray, vectors: Matrix) -> tuple[np.ndarray, Matrix]:
+        if len(cells) and resolutions_of(cells[-1:])[0] == KEY_RESOLUTION:
+            # The embedding was joined by id, so no neighbour blurs a polygon's vector.
+            own_rows = find(cells, np.sort(self.keys))
+            own_rows = own_rows[own_rows >= 0]
+            return cells[own_rows], vectors[own_rows]
         rows = find(cells, self.members.cells)
         with_vector = np.flatnonzero(rows >= 0)
         picking = sparse.csr_array(

@@ -44,6 +44,8 @@ class OwnWork:
 
 def recipe_of(run: Run, own: OwnWork, **changes: Any) -> tuple[Choices, list[str]]:
     """Return the run's choices on all of its dataset's own labels, and warnings about what differs from the run."""
+    if run.task_spec.no_map:
+        raise ObsrError(run.task_spec.no_map)
     if not issubclass(run.task_spec.kind, Places):
         raise ObsrError(f"The run {run.id} is about trips. Maps and reasons are for runs on places.")
     if run.leaks:

@@ -72,6 +72,8 @@ class Model:
     needs_embedding: bool = True
     # A probe draws on the embedding alone, so beating a floor is the embedding's doing.
     probe: bool = True
+    # Whether each dimension of its vectors is standardised on the training items.
+    standardised: bool = True
     # The options that it heeds, and its own defaults for them.
     options: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)

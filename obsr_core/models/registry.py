@@ -3,6 +3,7 @@
 from typing import Any
 
 from obsr_core.items.points import Points
+from obsr_core.items.samples import Samples
 from obsr_core.models.base import Model
 from obsr_core.tasks.base import Predicts, Task
 
@@ -35,6 +36,13 @@ _KRIGING = "A mean of the training labels around, weighted by how alike labels a
 _KRIGED = "Kriging, and a ridge on what the embedding adds. Sees the embedding, and training labels nearby."
 _BEST = "Trees on kriging with a trend. Sees the embedding, position, and training labels nearby."
 _COLUMNS = "Boosted trees on a row's own columns and its position."
+_CITYREP = (
+    "cityrep",
+    "CityRep's MLP",
+    "One hidden layer of 1,024 units, on vectors of length one.",
+    "wide_mlp:wide_mlp",
+)
+_ON_SAMPLES: dict[str, Any] = {"kind": Samples, "standardised": False}
 _ON_COLUMNS: dict[str, Any] = {"kind": Points, "needs_embedding": False}
 
 MODELS: list[Model] = [
@@ -62,6 +70,8 @@ MODELS: list[Model] = [
     _of_numbers("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
     _of_numbers("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
     _of_numbers("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
+    _of_numbers(*_CITYREP, **_ON_SAMPLES),
+    _of_classes(*_CITYREP, **_ON_SAMPLES),
     _of_classes("mlp", "MLP", "The paper's network with a softmax. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
     _of_classes("ridge", "Ridge", "A linear probe for each class. Sees the embedding only.", "probes:ridge"),
     _of_classes("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted"),

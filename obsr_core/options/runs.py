@@ -152,7 +152,10 @@ class VectorOptions(TypedDict, total=False):
     shapes: Annotated[
         Any, Option("The polygons that the rows of the embedding are about.", "FILE", in_python="Or a frame.")
     ]
-    on: Annotated[str | None, Option("The column of ids that joins the embedding to the shapes.", "COLUMN")]
+    on: Annotated[
+        str | None,
+        Option("The embedding's column of polygon ids: those of the shapes, or else the dataset's own.", "COLUMN"),
+    ]
     missing: Annotated[
         Any,
         Option(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +20,10 @@ from obsr_core.readers.report import Report
 from obsr_core.readers.shapes import are_polygons, read_polygons
 from obsr_core.readers.table import Table, as_text, check_not_rounded, plain_name
 from obsr_core.readers.whole import read_whole
+
+
+class NoCommonId(ObsrError):
+    """A table of vectors is about other polygons."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,12 @@ def read_outlines(source: Any, on: str) -> Outlines:
     ids = as_text(batch[id_column(table, on)])
     check_not_rounded(table.name, ids)
     return Outlines(table, ids.to_pandas(), batch[place])
+
+
+def outlines_of(ids: pa.Array, shapes: np.ndarray, name: str) -> Outlines:
+    """Return polygons in degrees that are in memory already."""
+    outlines = read_outlines(geopandas.GeoDataFrame({"id": ids.to_pandas()}, geometry=shapes, crs=4326), "id")
+    return replace(outlines, table=replace(outlines.table, name=name))
 
 
 def _without(pattern: str) -> Callable[[pd.Series], pd.Series]:
@@ -79,7 +90,7 @@ def rows_of(outlines: Outlines, ids: pd.Series, where: str, report: Report) -> n
         )
         rows = loosely
     if not (rows >= 0).any():
-        raise ObsrError(
+        raise NoCommonId(
             f"{where} and {outlines.table.name} have no id in common. The first has {listing(ids[:3])}, and the "
             f"second {listing(outlines.ids.dropna()[:3])}. Check --on."
         )

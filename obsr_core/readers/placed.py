@@ -89,11 +89,12 @@ class Keys:
                     return Keyed.POINTS, [shape]
                 cells = []
         if self.on:
-            raise ObsrError(f"--on joins {table.name} to a file of polygons. Name that with --shapes.")
+            return Keyed.IDS, [id_column(table, self.on)]
         if not cells:
             raise ObsrError(
                 f"{table.name} needs a column `cell` of H3 ids, columns `lat` and `lon`, or geometries. If its rows "
-                f"are keyed by polygon, add --shapes FILE --on COLUMN. It has: {listing(table.columns)}."
+                f"are keyed by polygon, add --on COLUMN, and --shapes FILE unless they are the dataset's own. "
+                f"It has: {listing(table.columns)}."
             )
         return Keyed.CELLS, cells
 

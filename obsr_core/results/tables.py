@@ -78,7 +78,7 @@ def outlines(run: Run) -> np.ndarray | None:
 
 def embedding_table(embeddings: Sequence[Embedding]) -> pd.DataFrame:
     """Return several embeddings side by side, for the cells that all of them cover."""
-    cells = reduce(np.intersect1d, [embedding.cells for embedding in embeddings])
+    cells = reduce(np.intersect1d, [embedding.on_grid().cells for embedding in embeddings])
     values = np.hstack([embedding.rows(find(embedding.cells, cells)) for embedding in embeddings])
     names = pd.Series([column for embedding in embeddings for column in embedding.columns])
     repeat = names.groupby(names).cumcount()

@@ -14,6 +14,7 @@ from obsr_core.embedders.identity import MISSING
 from obsr_core.errors import ObsrError, listing
 from obsr_core.features.store import MapFeatures
 from obsr_core.features.tags import checked_tag_set
+from obsr_core.grid.spots import Spots
 from obsr_core.items.setting import Setting
 from obsr_core.models.base import Model
 from obsr_core.models.estimators import as_model
@@ -38,6 +39,13 @@ class Region:
     name: str
     cells: np.ndarray
     features: MapFeatures | None
+    # Where its items want vectors of their own, in place of their cells'.
+    spots: Spots | None = None
+
+    @property
+    def keys(self) -> np.ndarray:
+        """What an embedding of it has its vectors under."""
+        return self.spots.keys if self.spots else self.cells
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,10 +31,12 @@ def _embed(source: vectors.Fitting | Embedding) -> Embedding:
     return source if isinstance(source, Embedding) else source.compute()
 
 
-def _execute(plan: Plan, methods: list[object], floors: FloorTables, *embeddings: Embedding) -> pipeline.Result:
+def _execute(
+    plan: Plan, methods: list[object], floors: FloorTables, embeddings: list[Embedding], fits: list[pipeline.FoldFit]
+) -> pipeline.Result:
     if methods != _methods():
         raise ObsrError("A worker has another version of OBSR Explorer. Install the same one everywhere.")
-    return pipeline.execute(plan, embeddings, floors)
+    return pipeline.execute(plan, embeddings, floors, fits)
 
 
 def _connect(address: str) -> Any:
@@ -106,12 +108,16 @@ def on_cluster(plans: Iterator[Plan], address: str) -> Iterator[Ending]:
                 for key, source in sources.items():
                     embedded[key] = client.submit(_embed, source, key=f"embed-{key}-{sweep_id}")
                 embedded = {key: embedded[key] for key in keys}
-                inputs = map(embedded.get, keys)
+                inputs = [embedded[key] for key in keys]
                 split = floors_key(plan)
                 if split not in floors:
                     floors[split] = client.submit(compute_floors, plan, key=f"floors-{split}-{sweep_id}")
+                fits = [
+                    client.submit(pipeline.fit_fold, plan, inputs, fold, key=f"fold-{fold}-{number}-{sweep_id}")
+                    for fold in range(len(plan.folds) if plan.choices.task.has_slow_folds else 0)
+                ]
                 future = client.submit(
-                    _execute, plan, _methods(), floors[split], *inputs, key=f"run-{number}-{sweep_id}"
+                    _execute, plan, _methods(), floors[split], inputs, fits, key=f"run-{number}-{sweep_id}"
                 )
                 waiting.add(future)
                 threads = sum(client.nthreads().values())

@@ -94,14 +94,18 @@ def training_data(
     for embedding, part in zip(pooled, choices.parts, strict=False):
         # The scale clips no known label, so a copy stays a copy.
         copies = likeness_to_labels(embedding, train_items) > _A_COPY if part.is_own else None
-        cells = train_items.footprint()
-        standardisers.append(Standardiser.fit(embedding, cells, part.identity.transform, items.pools_vectors, copies))
+        transform = part.identity.transform
+        if choices.model.standardised:
+            cells = train_items.footprint()
+            standardisers.append(Standardiser.fit(embedding, cells, transform, items.pools_vectors, copies))
+        else:
+            standardisers.append(Standardiser.unscaled(embedding, transform, copies))
     vectors = Joined(standardisers, pooled)
     own_width = [len(items.own_names)] if items.own_names else []
     data = TrainingData(
         train=replace(train_items, embedding=vectors),
         validation=replace(validation_items, embedding=vectors),
-        seed=choices.seed,
+        seed=choices.seed if fold.seed is None else fold.seed,
         options=choices.setting.options,
         counts=choices.task.counts,
         widths=(*own_width, *(len(standardiser.columns) for standardiser in standardisers)),
@@ -136,7 +140,7 @@ def _rows_to_learn_from(
             f"The embedding has vectors for only {covered.sum():,} of the {len(covered):,} {fold.items.noun} of "
             f"{choices.dataset.name}, which is too few to learn from. `obsr cells` lists the cells that need a vector."
         )
-    if not choices.model.probe:
+    if choices.task.without_vector or not choices.model.probe:
         return train_rows, validation_rows
     train_rows &= covered
     validation_rows &= covered

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -60,24 +61,24 @@ def _store(choices: Choices, part: Part, embedder: Own) -> StoredVectors:
     dataset = choices.dataset
     name = part.identity.label
     embedding, warnings = screened_vectors(choices, part)
-    cells = vectors.own_cells(choices)
+    regions = vectors.regions(choices)
+    cells = reduce(np.union1d, [region.keys for region in regions])
+    noun = "samples" if regions[0].spots else "cells"
     uncovered = int((~embedding.covers(cells)).sum())
-    for region in vectors.regions(choices):
-        if not embedding.covers(region.cells).any():
+    for region in regions:
+        if not embedding.covers(region.keys).any():
             raise _not_covered(name, embedder, embedding, region.name, region.cells)
     if uncovered:
-        warnings.append(
-            f"The embedding {name} has no vector for {uncovered:,} of {len(cells):,} cells. "
-            "A run is scored on the others."
-        )
+        then = choices.task.without_vector or "A run is scored on the others."
+        warnings.append(f"The embedding {name} has no vector for {uncovered:,} of {len(cells):,} {noun}. {then}")
     key = store.keep(embedding, part.identity, dataset.name, embedder.method)
-    note = coverage_note(name, len(cells) - uncovered, len(cells), embedder.method)
+    note = coverage_note(name, len(cells) - uncovered, len(cells), embedder.method, noun)
     return StoredVectors(key, uncovered, len(cells), (*embedder.notes, *warnings), note)
 
 
-def coverage_note(name: str, covered: int, cells: int, method: str) -> str:
+def coverage_note(name: str, covered: int, cells: int, method: str, noun: str = "cells") -> str:
     share = f"all {cells:,}" if covered == cells else f"{covered:,} of {cells:,}"
-    return f"The embedding {name} covers {share} cells. {method}".strip()
+    return f"The embedding {name} covers {share} {noun}. {method}".strip()
 
 
 def _not_covered(name: str, embedder: Own, embedding: Embedding, dataset: str, cells: np.ndarray) -> NotCovered:

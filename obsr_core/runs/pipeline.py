@@ -22,6 +22,7 @@ from obsr_core.runs.floors import FloorTables
 from obsr_core.runs.leaks import seems_to_leak, unexplained_by_line
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.record import SEEMS_TO_LEAK, Floor, Metrics, Record
+from obsr_core.scoring.forecasts import Predicted
 from obsr_core.scoring.intervals import INTERVAL_METHOD, Bootstrap
 from obsr_core.scoring.metrics import Terms
 from obsr_core.storage import workspace
@@ -38,27 +39,43 @@ class Result:
     predictions: pa.Table
 
 
-def execute(plan: Plan, embeddings: Sequence[Embedding], floors: FloorTables) -> Result:
-    """Train on each fold, predict its test side, and score all predictions together."""
+@dataclass(frozen=True)
+class FoldFit:
+    """What training on one fold gives."""
+
+    predicted: Predicted
+    seconds: float
+    # Only that of the first fold is kept, for the record.
+    trained: Trained | None = None
+
+
+def fit_fold(plan: Plan, embeddings: Sequence[Embedding], number: int) -> FoldFit:
+    """Train on one fold, and predict its test side."""
     model = plan.choices.model
+    fold = plan.folds[number]
+    # Imported before the clock starts, so that a sweep's first run does not look slower than the rest.
+    model.load()
+    turn = f" ({number + 1} of {len(plan.folds)})" if len(plan.folds) > 1 else ""
+    seconds: dict[str, float] = {}
+    with progress.timed(seconds, "model", f"Training {model.title}{turn}"):
+        progress.losses([])
+        trained = train(plan.choices, plan.training_side(fold), embeddings)
+        predicted = trained.predict(fold.tested())
+    return FoldFit(predicted, seconds["model"], None if number else trained)
+
+
+def execute(plan: Plan, embeddings: Sequence[Embedding], floors: FloorTables, fits: Sequence[FoldFit] = ()) -> Result:
+    """Score all folds' predictions together. Unless their `fits` are given, each is trained here in turn."""
+    fits = fits or [fit_fold(plan, embeddings, number) for number in range(len(plan.folds))]
+    predictions = [fit.predicted for fit in fits]
+    first = fits[0].trained
+    assert first
     seconds = dict(plan.seconds)
     if embeddings:
         seconds["embedding"] = round(sum(embedding.seconds for embedding in embeddings), 3)
-    # Imported before the clock starts, so that a sweep's first run does not look slower than the rest.
-    model.load()
-    predictions = []
-    first = None
-    with progress.timed(seconds, "model", f"Training {model.title}"):
-        for number, fold in enumerate(plan.folds, 1):
-            if len(plan.folds) > 1:
-                progress.stage(f"Training {model.title} (fold {number} of {len(plan.folds)})")
-            progress.losses([])
-            trained = train(plan.choices, plan.training_side(fold), embeddings)
-            predictions.append(trained.predict(fold.tested()))
-            first = first or trained
-    assert first
+    seconds["model"] = round(sum(fit.seconds for fit in fits), 3)
     plan = replace(plan, seconds=seconds)
-    if model.parameters:
+    if plan.choices.model.parameters:
         plan = replace(plan, predictions_key=workspace.fingerprint(*predictions))
     table = plan.table_of(predictions)
     if not first.own_embeddings:
@@ -74,7 +91,7 @@ def _score_own(plan: Plan, table: pa.Table, floors: FloorTables, first: Trained)
     is_scored = np.concatenate([covered[each.test] for each in plan.folds])
     if not is_scored.any():
         raise NotCovered("The embedding has a vector for no test item. `obsr cells` lists the cells that need one.")
-    if not is_scored.all():
+    if not (is_scored.all() or plan.choices.task.without_vector):
         table = table.append_column("covered", pa.array(is_scored))
     result = score(plan, table, floors, **_about_training(plan, first))
 
@@ -162,7 +179,9 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
         target=target,
         unit=unit,
         coverage=plan.coverage,
+        items_are=first.items.noun,
         metrics=terms.metrics(),
+        deviations=task.deviations(scored),
         undefined=terms.undefined,
         intervals=intervals,
         interval_method=INTERVAL_METHOD,
@@ -184,7 +203,9 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
 def _floor(task: Task, terms: Terms, floor_table: pa.Table, bootstrap: Bootstrap) -> Floor:
     floor_terms = task.terms(floor_table)
     headline, *others = (bootstrap.compare_predictions(terms, floor_terms, metric) for metric in task.main_metrics)
-    return Floor(metrics=floor_terms.metrics(), comparison=headline, others=others)
+    return Floor(
+        metrics=floor_terms.metrics(), comparison=headline, others=others, deviations=task.deviations(floor_table)
+    )
 
 
 def _versions() -> dict[str, str]:

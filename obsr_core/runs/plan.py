@@ -65,8 +65,8 @@ class Plan:
         columns |= fold.items.test_columns(fold.known, fold.test, options["block_levels"])
         if fold.cities is not None:
             columns["city"] = pa.array(fold.cities[fold.test], pa.string())
-        if options["folds"]:
-            columns["fold"] = np.full(fold.test.sum(), fold.setting.fold, np.int8)
+        if len(self.folds) > 1:
+            columns["fold"] = np.full(fold.test.sum(), fold.setting.fold, np.int16)
         return columns
 
     @property

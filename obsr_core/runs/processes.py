@@ -42,6 +42,9 @@ def _until_broken(plans: Iterator[Plan], jobs: int) -> Generator[Ending, None, l
         while True:
             for plan in islice(plans, 0 if interrupted else 2 * jobs - len(waiting)):
                 try:
+                    # A fold that fails here is tried again by its run, which reports the error.
+                    for number in running.shared_folds(plan):
+                        pool.submit(running.shared_fit, plan, number)
                     waiting[pool.submit(attempt, plan)] = plan
                 except BrokenProcessPool:
                     interrupted.append(plan)

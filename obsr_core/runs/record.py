@@ -51,6 +51,7 @@ class Floor(BaseModel):
     comparison: Comparison
     # The same by the task's other main metrics.
     others: list[Comparison] = []
+    deviations: dict[str, float] = {}
 
     def by(self, metric: str) -> Comparison | None:
         return next((each for each in (self.comparison, *self.others) if each.metric == metric), None)
@@ -89,11 +90,14 @@ class Record(BaseModel):
     simulated: bool
     target: str
     unit: str
+    items_are: str | None = None
     coverage: dict[str, int | float] = {}
     warnings: list[str]
     notes: list[str] = []
 
     metrics: Metrics
+    # Where a metric is the mean over several splits, its standard deviation over them.
+    deviations: dict[str, float] = {}
     undefined: dict[str, str]
     intervals: dict[str, list[float] | None]
     interval_method: int = 1
@@ -185,6 +189,11 @@ class Record(BaseModel):
     def is_of_points(self) -> bool:
         """Whether it predicts single rows, and not cells, polygons or trips."""
         return issubclass(self.task_spec.kind, Points)
+
+    @property
+    def noun(self) -> str:
+        """What its items are called, in the plural."""
+        return self.items_are or self.task_spec.kind.noun
 
     @property
     def our_model(self) -> Model | None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from obsr_core.embedders.base import Embedding
 from obsr_core.jobs import progress
 from obsr_core.runs import own_vectors, pipeline, store, vectors
@@ -10,6 +12,7 @@ from obsr_core.runs.floors import load_floors
 from obsr_core.runs.plan import Plan, make_plan, with_own_vectors
 from obsr_core.runs.request import Request
 from obsr_core.storage import workspace
+from obsr_core.storage.cache import cached
 
 
 def run(request: Request) -> store.Run:
@@ -28,8 +31,29 @@ def carry_out(plan: Plan) -> store.Run:
         stored = store.find_run(plan.id)
         if stored:
             return stored
-        result = pipeline.execute(plan, embeddings_of(plan.choices), load_floors(plan))
+        embeddings = embeddings_of(plan.choices)
+        fits = []
+        if shared_folds(plan):
+            fits = [pipeline.fit_fold(plan, embeddings, 0), *(shared_fit(plan, each) for each in shared_folds(plan))]
+        result = pipeline.execute(plan, embeddings, load_floors(plan), fits)
         return store.save_run(result.record, result.predictions)
+
+
+def shared_folds(plan: Plan) -> range:
+    """Return the folds that other processes can train meanwhile. A user's estimator has no name to cache them under."""
+    is_worth_it = plan.choices.task.has_slow_folds and not plan.choices.model.parameters
+    return range(1, len(plan.folds)) if is_worth_it else range(0)
+
+
+def shared_fit(plan: Plan, number: int) -> pipeline.FoldFit:
+    """Return a fold's fit. Whichever process asks first trains it, and the others wait for the cache."""
+
+    def compute() -> dict[str, np.ndarray]:
+        fit = pipeline.fit_fold(plan, embeddings_of(plan.choices), number)
+        return {"predicted": np.asarray(fit.predicted), "seconds": np.array(fit.seconds)}
+
+    arrays = cached("fold", [plan.id, number], compute)
+    return pipeline.FoldFit(arrays["predicted"], float(arrays["seconds"]))
 
 
 def embeddings_of(choices: Choices) -> list[Embedding]:

@@ -76,6 +76,8 @@ def _score(
     model = _as_model(label, task)
     setting = setting_of(request, dataset, model)
     plan = make_plan(Choices(dataset=dataset, setting=setting, model=model, seed=request.options["seed"]))
+    if len(plan.folds) > 1:
+        raise ObsrError(f"The task {task.name} has {len(plan.folds)} test sides, and takes no file of predictions.")
     fold = plan.folds[0]
     has_futures = setting.options["futures"] > 1
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from obsr_core.datasets.polygons import load_polygons
 from obsr_core.datasets.targets import check_cell_count
 from obsr_core.embedders import store
 from obsr_core.embedders.base import Area, Embedder, Embedding, Needs
@@ -16,6 +17,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.features.counts import TagCounts, cached_counts, count_tags
 from obsr_core.features.store import MapFeatures
 from obsr_core.grid.rings import with_margin
+from obsr_core.grid.spots import Spots
 from obsr_core.jobs import progress
 from obsr_core.runs.choices import Choices, Region
 from obsr_core.runs.parts import Part
@@ -31,8 +33,9 @@ def regions(choices: Choices) -> list[Region]:
     """Return the run's area, then any that it trains on or maps. One fit covers all, so that they share a space."""
     found = []
     for each in filter(None, [choices, choices.source]):
-        cells = TASKS[each.setting.task].cells(each.dataset, each.setting)
-        found.append(Region(each.dataset.name, cells, each.features))
+        task = TASKS[each.setting.task]
+        cells = task.cells(each.dataset, each.setting)
+        found.append(Region(each.dataset.name, cells, each.features, task.spots(each.dataset, each.setting)))
     return [*found, choices.beyond] if choices.beyond else found
 
 
@@ -54,7 +57,12 @@ def wanted_cells(choices: Choices) -> np.ndarray:
 def inputs_key(choices: Choices, embedder: Embedder) -> str:
     """Return a hash of all that a fit depends on, but for the embedder itself."""
     covered = regions(choices)
-    inputs: list[object] = [choices.dataset.fingerprint, choices.task.reach, *(region.cells for region in covered)]
+    inputs: list[object] = [choices.dataset.fingerprint, choices.task.reach, *(region.keys for region in covered)]
+    if covered[0].spots:
+        inputs.append(choices.setting.resolution)
+    learned_from = choices.task.cells_to_learn_from(choices.dataset, choices.setting)
+    if learned_from is not None:
+        inputs.append(learned_from)
     if embedder.needs != Needs.NOTHING:
         inputs += [choices.tags, [region.features and region.features.fingerprint for region in covered]]
     return workspace.fingerprint(*inputs, choices.seed if embedder.seeded else None)
@@ -77,12 +85,13 @@ class Fitting:
     area: Area
     seed: int
     wanted: np.ndarray
+    spots: Spots | None = None
 
     def compute(self) -> Embedding:
         progress.stage(f"Fitting {self.title}")
         start = perf_counter()
         self.embedder.fit(self.area, self.seed)
-        embedding = self.embedder.transform(self.wanted)
+        embedding = self.embedder.at(self.spots, self.wanted) if self.spots else self.embedder.transform(self.wanted)
         counting_s = self.area.counts.seconds if self.area.counts else 0
         return replace(embedding, seconds=counting_s + perf_counter() - start)
 
@@ -112,11 +121,17 @@ def _counts(choices: Choices, features: MapFeatures, tags: str, cells: np.ndarra
 def fitting(choices: Choices, part: Part) -> Fitting:
     wanted = wanted_cells(choices)
     features = choices.features
-    area = Area(cells=own_cells(choices), for_trips=choices.dataset.has_trips, tags=choices.tags)
+    learned_from = choices.task.cells_to_learn_from(choices.dataset, choices.setting)
+    cells = own_cells(choices) if learned_from is None else learned_from
+    area = Area(cells=cells, for_trips=choices.dataset.has_trips, tags=choices.tags)
+    if part.embedder.joins_ids and choices.dataset.has_polygons:
+        area = replace(area, polygons=load_polygons(choices.dataset, choices.setting.where))
     if features and part.embedder.needs == Needs.SHAPES:
         area = replace(area, shapes=_shapes(choices))
     if features and choices.tags and part.embedder.needs == Needs.COUNTS:
         counts = _counts(choices, features, choices.tags, with_margin(wanted, _CONTEXT_RINGS))
+        if learned_from is not None:
+            counts = counts.with_tags_of(with_margin(learned_from, _CONTEXT_RINGS))
         if not counts.tags:
             raise ObsrError(
                 f"No map feature with a tag of the set {choices.tags} lies in these cells. "
@@ -125,13 +140,18 @@ def fitting(choices: Choices, part: Part) -> Fitting:
         area = replace(area, counts=counts)
     # One of ours is fitted as a copy, so that a sweep's choices do not hold on to what it learned.
     embedder = part.embedder if part.is_own else copy(part.embedder)
-    return Fitting(embedder=embedder, title=part.identity.title(), area=area, seed=choices.seed, wanted=wanted)
+    spots = regions(choices)[0].spots
+    title = part.identity.title()
+    return Fitting(embedder=embedder, title=title, area=area, seed=choices.seed, wanted=wanted, spots=spots)
 
 
 def load(choices: Choices, part: Part) -> Embedding:
     """Return a part's vectors. Those of a user's embedder have been stored by now."""
     if isinstance(part.embedder, store.Stored):
         stored = part.embedder
+        spots = regions(choices)[0].spots
+        if spots:
+            return stored.at(spots, wanted_cells(choices))
         as_it_is = stored.resolution == choices.setting.resolution
         return store.load_stored(stored.key) if as_it_is else stored.transform(wanted_cells(choices))
     arrays = cached("embedding", vectors_key(choices, part), lambda: fitting(choices, part).compute().to_arrays())

@@ -1,5 +1,6 @@
 """95% intervals, and paired comparisons of two sets of predictions. docs/method.md gives the reasons."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -254,9 +255,8 @@ def _aligned_columns(first: Terms, second: Terms, metric: str) -> list[dict[str,
     aligned = []
     for terms in (first, second):
         columns = {name: terms.columns.get(name, zeros) for name in term_names}
-        if "centred" in columns:
-            # R² keeps the mean label of the whole test set, so that it is defined on a half of equal labels.
-            columns["centred"] = zeros
+        # R² keeps the mean label of the whole test set, so that it is defined on a half of equal labels.
+        columns |= {name: zeros for name in columns if re.fullmatch(r"(\d+\|)?centred", name)}
         aligned.append(columns)
     return aligned
 

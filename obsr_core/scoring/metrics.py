@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from obsr_core.scoring.forecasts import Futures
 # The numbers of steps after which a predicted path is scored.
 HORIZONS = (1, 3, 5, 7, 10)
 _CHUNK_TRIPS = 20_000
+_TESTED = "tested"
 # Keeps the log loss of a move that was ruled out finite.
 _LEAST_PROBABILITY = 1e-6
 
@@ -45,6 +47,22 @@ class Terms:
             columns[name] = np.mean([terms.columns.get(name, zeros) for terms in replicates], axis=0)
         return cls(columns, replicates[0].undefined)
 
+    @classmethod
+    def of_splits(cls, splits: Sequence[tuple[np.ndarray, Terms]]) -> Terms:
+        """Return terms whose metrics are the means of those of several test sides, each given with a mask of its rows.
+
+        Each side keeps columns of its own, named as in "0|squared", which are zero in the other sides' rows.
+        """
+        columns = {}
+        undefined: dict[str, str] = {}
+        for number, (rows, terms) in enumerate(splits):
+            undefined |= terms.undefined
+            for name, values in {_TESTED: np.ones(len(terms), np.int8), **terms.columns}.items():
+                column = np.zeros(len(rows), values.dtype)
+                column[rows] = values
+                columns[f"{number}|{name}"] = column
+        return cls(columns, undefined)
+
     def metrics(self) -> dict[str, float | None]:
         """Return each metric over all items, or None where it is undefined."""
         means = {name: np.asarray(column.mean()) for name, column in self.columns.items()}
@@ -54,12 +72,29 @@ class Terms:
 
 def from_means(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Return each metric from the means of the terms. A mean may be an array, with a value for each resample."""
+    if f"0|{_TESTED}" in means:
+        return _mean_over_splits(means)
     if "right" in means:
         return _class_metrics(means)
     if "squared" in means:
         return _regression_metrics(means)
     # Every metric of paths is a plain mean.
     return means
+
+
+def _mean_over_splits(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A test side of which a resample has no item is left out of its mean."""
+    by_split: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for key, mean in means.items():
+        number, _, name = key.partition("|")
+        by_split[number][name] = mean
+    scores = []
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for own in by_split.values():
+            share = own.pop(_TESTED)
+            scores.append(from_means({name: mean / share for name, mean in own.items()}))
+        stacked = {metric: np.array([each[metric] for each in scores]) for metric in scores[0]}
+        return {metric: np.nansum(each, axis=0) / (~np.isnan(each)).sum(axis=0) for metric, each in stacked.items()}
 
 
 def _class_metrics(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""CityRep's task files, at one commit of its repository. cityrep.csv has their sizes and hashes."""
+"""CityRep's task files and published scores, at fixed commits. cityrep.csv has the task files' sizes and hashes."""
 
 import csv
 from importlib.resources import files
@@ -9,6 +9,11 @@ from obsr_core.sources import web
 from obsr_core.storage import workspace
 
 REPOSITORY, COMMIT = "inwind0212/CityRep", "cceeb92fe7d3ed2cffb5ec0d74564462fd69a7c9"
+SCORES_ADDRESS = (
+    "https://raw.githubusercontent.com/inwind0212/CityRepFull/444bbff604847c7f61ddb56e3bb9b7805b0926dc/"
+    "results/main_eval/summary.csv"
+)
+SCORES_SHA256 = "16df8f06da1c7a726780e420cab20fa11ca1d211f1389aa998ed878bf06df6f4"
 
 
 def listed_files(city: str) -> dict[str, dict[str, str]]:
@@ -21,14 +26,22 @@ def fetch_city(city: str, folder: Path) -> dict[str, Path]:
     listed = listed_files(city)
     size = sum(int(row["bytes"]) for row in listed.values())
     progress.notice(f"To download: {len(listed)} files of {REPOSITORY} ({web.size_text(size)}).")
-    return {task: _fetch(row, folder / f"{task}{Path(row['path']).suffix}") for task, row in listed.items()}
+    paths = {}
+    for task, row in listed.items():
+        address = f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}/{row['path']}"
+        paths[task] = _fetch(address, row["path"], row["sha256"], folder / f"{task}{Path(row['path']).suffix}")
+    return paths
 
 
-def _fetch(row: dict[str, str], target: Path) -> Path:
+def fetch_scores(folder: Path) -> Path:
+    return _fetch(SCORES_ADDRESS, "summary.csv", SCORES_SHA256, folder / "summary.csv")
+
+
+def _fetch(address: str, name: str, sha256: str, target: Path) -> Path:
     def check(path: Path) -> None:
-        if workspace.file_sha256(path) != row["sha256"]:
-            raise ValueError(f"the hash of {row['path']} differs")
+        if workspace.file_sha256(path) != sha256:
+            raise ValueError(f"the hash of {name} differs")
 
     progress.stage(f"Downloading {target.stem}")
-    web.fetch(f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}/{row['path']}", target, check=check, attempts=2)
+    web.fetch(address, target, check=check, attempts=2)
     return target

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from obsr_core.datasets.store import Dataset
-from obsr_core.items.base import LEFT_OUT, Items
+from obsr_core.items.base import LEFT_OUT, TEST, TRAIN, VALIDATION, Items
 from obsr_core.items.setting import Setting
 
 Kind = TypeVar("Kind", bound=Items)
@@ -21,6 +21,8 @@ class Division:
 
     items: Items
     sides: np.ndarray
+    # What a model must be trained with, where a protocol fixes that.
+    seed: int | None = None
 
     @classmethod
     def of_usable(cls, items: Items, sides: np.ndarray) -> Division:
@@ -34,6 +36,8 @@ class Split(Generic[Kind]):
     name: str
     # Its help text, in the command and on the pages.
     summary: str
+    # What it holds out, in the words of a table or a page.
+    title = ""
     # The kind of item that it can divide, with that kind's subclasses.
     kind: type[Items]
     # The options that it heeds. With "folds", the test sides of the setting's folds must hold every item once.
@@ -41,6 +45,7 @@ class Split(Generic[Kind]):
     defaults: ClassVar[Mapping[str, Any]] = {}
     # A split that lets test labels into training stays out of the overall ranking.
     leaky = False
+    needed_sides: tuple[int, ...] = (TRAIN, VALIDATION, TEST)
 
     def objection(self, dataset: Dataset) -> str | None:
         """Return why it cannot divide a dataset, though the items are of its kind."""
@@ -49,6 +54,10 @@ class Split(Generic[Kind]):
     def checked(self, dataset: Dataset, setting: Setting) -> Setting:
         """Return the setting as the dataset spells it, or refuse it. No table is read."""
         return setting
+
+    def fold_count(self, setting: Setting, items: Kind) -> int:
+        """Return how many divisions a run is scored on."""
+        return setting.options["folds"] or 1
 
     def divide(self, dataset: Dataset, setting: Setting, items: Kind) -> Division:
         raise NotImplementedError

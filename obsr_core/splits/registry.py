@@ -6,10 +6,11 @@ from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.items.base import Items
 from obsr_core.items.points import Points
-from obsr_core.splits import at_random, blocks, by_group, latest, of_points, official, rows
+from obsr_core.splits import at_random, blocks, by_group, cityrep, latest, of_points, official, rows
 from obsr_core.splits.base import Split
 
 SPLITS: list[Split[Any]] = [
+    cityrep.CityRepSquares(),
     of_points.RandomPoints(),
     of_points.CellsOfPoints(),
     at_random.RandomPlaces(),

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.trips import occupied
+from obsr_core.grid.spots import Spots
 from obsr_core.items.base import Columns, Items
 from obsr_core.items.setting import Setting
 from obsr_core.scoring.forecasts import Predicted
@@ -47,7 +48,9 @@ class Task:
     # The model that a benchmark judges embeddings by.
     probe = "ridge"
     # The model that tests what an embedding adds to position. It must do well on position alone.
-    gain_model = "best"
+    gain_model: str | None = "best"
+    # What that model knows without the embedding, in a sentence.
+    gain_base = "position"
     # The models without an embedding that every run is scored beside.
     floors: tuple[str, ...]
     # The options that it heeds, and its own defaults for them.
@@ -59,6 +62,12 @@ class Task:
     counts = False
     # How many rings from the items' cells a model may ask for vectors.
     reach = 0
+    # Where it scores items that a user's embedding has no vector for, the sentence that says how.
+    without_vector = ""
+    # Where its runs cannot be fitted on all labels for a map, the reason.
+    no_map = ""
+    # Whether each fold is worth a process of its own, where there are several.
+    has_slow_folds = False
 
     @property
     def headline(self) -> str:
@@ -89,6 +98,18 @@ class Task:
         """Return the sorted cells of the grid that its items lie on, which an embedding should cover."""
         return occupied(dataset, setting.resolution, setting.where).cells
 
+    def cells_to_learn_from(self, dataset: Dataset, setting: Setting) -> np.ndarray | None:
+        """Return the part of those cells that an embedder is fitted on, where the others must not shape it."""
+        return None
+
+    def spots(self, dataset: Dataset, setting: Setting) -> Spots | None:
+        """Return the positions or pixels that want vectors of their own, in place of their cells'."""
+        return None
+
+    def cautions(self, dataset: Dataset, setting: Setting) -> list[str]:
+        """Return what anyone who works on this task of the dataset should hear."""
+        return []
+
     def scale(self, known_labels: np.ndarray) -> Scale:
         """Return the scale on which a model learns these labels."""
         return Scale()
@@ -107,6 +128,10 @@ class Task:
     def terms(self, table: pa.Table) -> Terms:
         """Return what each row of a run's table adds to each metric."""
         raise NotImplementedError
+
+    def deviations(self, table: pa.Table) -> dict[str, float]:
+        """Return each metric's standard deviation over the splits, where a score is a mean over several."""
+        return {}
 
     def groups(self, table: pa.Table) -> Groups:
         """Return which rows of a run's table an interval resamples together."""

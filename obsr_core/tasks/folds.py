@@ -25,6 +25,8 @@ class Fold(Generic[Kind]):
     items: Kind
     sides: np.ndarray
     scale: Scale = field(default_factory=Scale)
+    # What a model must be trained with, where a protocol fixes that.
+    seed: int | None = None
     cities: np.ndarray | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
-from obsr_core.tasks import addresses, classes, intensity, next_cells, travel_time, values
+from obsr_core.tasks import addresses, cityrep, classes, intensity, next_cells, travel_time, values
 from obsr_core.tasks.base import Task
 
 TASKS: dict[str, Task] = {
@@ -16,6 +16,8 @@ TASKS: dict[str, Task] = {
         classes.Classes(),
         addresses.PointValue(),
         addresses.PointClass(),
+        cityrep.SampleValue(),
+        cityrep.SampleClass(),
         next_cells.NextCells(),
         travel_time.TravelTime(),
     )

@@ -7,8 +7,7 @@ from typing import Any
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import checked_resolution
-from obsr_core.grid.sizes import cell_area_m2, finest_no_smaller_than
-from obsr_core.items.base import SIDE_NAMES, TEST, TRAIN, VALIDATION, Items
+from obsr_core.items.base import SIDE_NAMES, VALIDATION, Items
 from obsr_core.items.setting import Setting
 from obsr_core.options.applying import HasOptions, variants_for
 from obsr_core.options.checking import with_defaults
@@ -55,21 +54,13 @@ def _checked_city(dataset: Dataset, city: str | None) -> str | None:
 
 def cautions(dataset: Dataset, setting: Setting) -> list[str]:
     """Return what anyone who works on this target should hear."""
-    found = list(dataset.target_notes)
-    across_m = dataset.record.measurement_m or 0
-    if cell_area_m2(setting.resolution) < across_m**2:
-        found.append(
-            f"One measurement of {dataset.name} is about {across_m:,} m across, and cells of resolution "
-            f"{setting.resolution} are smaller. Test cells can share theirs with training cells, which flatters "
-            f"scores. Resolution {finest_no_smaller_than(across_m**2)} is the finest that fits."
-        )
-    return found
+    return [*dataset.target_notes, *TASKS[setting.task].cautions(dataset, setting)]
 
 
 def load_folds(dataset: Dataset, setting: Setting) -> tuple[Fold[Any], ...]:
     items = TASKS[setting.task].items(dataset, setting)
     check_size(int(items.usable.sum()), items.noun)
-    count = setting.options["folds"] or 1
+    count = split_of(dataset, setting).fold_count(setting, items)
     return tuple(_divided(dataset, replace(setting, fold=number), items) for number in range(count))
 
 
@@ -78,8 +69,9 @@ def load_fold(dataset: Dataset, setting: Setting) -> Fold[Any]:
 
 
 def _divided(dataset: Dataset, setting: Setting, items: Items) -> Fold[Any]:
-    division = split_of(dataset, setting).divide(dataset, setting, items)
-    for side in (TRAIN, VALIDATION, TEST):
+    split = split_of(dataset, setting)
+    division = split.divide(dataset, setting, items)
+    for side in split.needed_sides:
         if not (division.sides == side).any():
             cure = "fewer --folds" if setting.options["folds"] else "another split"
             raise TooSmallToSplit(
@@ -91,6 +83,7 @@ def _divided(dataset: Dataset, setting: Setting, items: Items) -> Fold[Any]:
         setting=setting,
         items=division.items,
         sides=division.sides,
+        seed=division.seed,
         scale=TASKS[setting.task].scale(known_labels),
         cities=None if setting.city else division.items.cities(dataset, setting.resolution),
     )
