@@ -18,6 +18,7 @@ def benchmark(
     datasets: str | Sequence[str] = (),
     *,
     suite: str | None = None,
+    protocol: str | None = None,
     embedders: Sequence[Any] | Mapping[str, Any] = (),
     embedding: File | pd.DataFrame | Sequence[File | pd.DataFrame] | Mapping[str, Any] = (),
     config: File | None = None,
@@ -44,6 +45,8 @@ def benchmark(
         Their names. With neither these nor a suite, the built-in suite is used.
     suite
         builtin, obsr or cityrep.
+    protocol
+        cityrep scores its cities as CityRep does, beside its published models. Default: our own.
     embedders
         What `run` takes as `embedder`, and paths or frames. As a dict, it names your own. Those
         names can be joined, as in "mine+theirs".
@@ -94,6 +97,7 @@ def benchmark(
     estimator = None if isinstance(model, str) else model
     fields |= recipes.fields_of(as_list(datasets), as_list(target), options) | {
         "suite": suite,
+        "protocol": protocol,
         "param": param,
         "model": model if estimator is None else None,
         "splits": as_list(splits),

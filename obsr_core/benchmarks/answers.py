@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from obsr_core.benchmarks.entrants import POSITION
 from obsr_core.benchmarks.findings import OVER_POSITION, THIN_COVERAGE, Findings, Verdict
 from obsr_core.benchmarks.headline import headline, in_words
+from obsr_core.benchmarks.published import is_above, kriging_of, overall_rank
 from obsr_core.scoring import names
 
 _MOST_DESCRIBED = 3
@@ -19,7 +20,7 @@ def answer(findings: Findings, own: Sequence[str]) -> list[str]:
     honest = {score.embedder for score in findings.scores if not score.leaks}
     scored = [rank.embedder for rank in findings.ranking if rank.embedder in honest]
     subjects = [name for name in scored if name in own][:_MOST_DESCRIBED] or scored[:1]
-    sentences = [headline(findings, own), _leaks(findings)]
+    sentences = [headline(findings, own), *_among_published(findings, subjects), _leaks(findings)]
     for index, name in enumerate(subjects):
         rivals = [other for other in scored if other not in subjects[: index + 1]]
         sentences += [_against(findings, name, rival) for rival in rivals[:_MOST_DESCRIBED]]
@@ -59,6 +60,22 @@ def _tally(outcomes: Iterable[str]) -> str:
     return f"is {_PHRASES[outcome]} in {scope}{more}"
 
 
+def _among_published(findings: Findings, subjects: Sequence[str]) -> list[str]:
+    sentences = []
+    for dataset in dict.fromkeys(row.dataset for row in findings.published):
+        rows = [row for row in findings.published if row.dataset == dataset]
+        contests = [findings.contests[index] for index in dict.fromkeys(row.contest for row in rows)]
+        city = contests[0].title.partition(" (")[0]
+        places = {name: overall_rank(findings, dataset, name) for name in subjects}
+        ranks = [f"{name} would rank {place[0]} of {place[1]}" for name, place in places.items() if place]
+        if ranks:
+            targets = contests[0].target if len(contests) == 1 else f"the mean rank on {len(contests)} targets"
+            sentences.append(f"Among CityRep's published models in {city}, {in_words(ranks)}, by {targets}.")
+        above = sum(is_above(row.metric, row.value, kriging_of(findings.contests[row.contest])) for row in rows)
+        sentences.append(f"Of the {len(rows)} published scores there, kriging is beaten by {above or 'none'}.")
+    return sentences
+
+
 def _leaks(findings: Findings) -> str:
     leaking = [score for score in findings.scores if score.leaks]
     if not leaking:
@@ -82,8 +99,9 @@ def _gains(findings: Findings, name: str) -> list[str]:
     sentences = []
     for over in dict.fromkeys(gain.over for gain in findings.gains if gain.embedder == name):
         gains = [gain for gain in findings.gains if (gain.embedder, gain.over) == (name, over)]
-        rival = "the best that position alone can do" if over == OVER_POSITION else f"{over} alone"
-        joined = name if gains[0].first == name else f"{over} with {name}"
+        base = findings.contests[gains[0].contest].gain_base if over == OVER_POSITION else over
+        rival = f"the best that {base} alone can do" if over == OVER_POSITION else f"{over} alone"
+        joined = name if gains[0].first == name else f"{base} with {name}"
         tally = _tally(gain.outcome for gain in gains)
         sentences.append(f"Against {rival}, {joined} {tally}.{_detectable(findings, gains)}")
     return sentences
@@ -157,4 +175,7 @@ def _detectable(findings: Findings, verdicts: Sequence[Verdict]) -> str:
         return ""
     contest = findings.contests[first.contest]
     size = f"{names.written(first.metric, first.detectable, contest.unit)} in {names.title(first.metric)}"
-    return f" On {contest.title} ({contest.split}), a true difference under about {size} could have gone unseen."
+    return (
+        f" On {contest.title} (test set: {contest.split_title}), a true difference under about {size} could "
+        "have gone unseen."
+    )

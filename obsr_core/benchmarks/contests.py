@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from obsr_core.benchmarks.findings import Contest
+from obsr_core.benchmarks.findings import Contest, FloorScore
 from obsr_core.benchmarks.schedule import Purpose, Trial
 from obsr_core.datasets.other_targets import open_target
+from obsr_core.options.runs import VARIANTS
 from obsr_core.results import titles
 from obsr_core.results.rounds import Round
 from obsr_core.runs.store import Run
@@ -21,6 +22,7 @@ class ContestRuns:
     round: Round
     # The further runs, by purpose and entrant.
     others: dict[Purpose, dict[str, list[Run]]] = field(default_factory=lambda: defaultdict(dict))
+    has_smaller_blocks: bool = False
 
     @property
     def row(self) -> dict[str, Any]:
@@ -47,7 +49,8 @@ def contests_of(done: Sequence[tuple[Trial, Run]], metric: str | None = None) ->
             trial, run = members[0]
             task = run.task_spec
             round_ = Round(len(contests), metric if metric and metric in task.main_metrics else task.headline, entrants)
-            contests.append(ContestRuns(_contest(len(contests), trial, round_), round_, by_purpose))
+            contest = _contest(len(contests), trial, round_)
+            contests.append(ContestRuns(contest, round_, by_purpose, trial.has_smaller_blocks))
     return contests
 
 
@@ -69,9 +72,10 @@ def _contest(index: int, trial: Trial, round_: Round) -> Contest:
     dataset = open_target(run.dataset, run.target_column)
     target = next(iter(dataset.target_columns), run.task)
     details = [
-        run.task if run.task_spec.short_title and len(tasks_of(dataset)) > 1 else None,
+        run.task_spec.short_title.lower() if case.task and len(tasks_of(dataset)) > 1 else None,
         target if case.target or dataset.record.layers else None,
         run.city,
+        run.options["where"],
         f"res. {case.resolution}" if case.resolution else None,
         f"{run.counts['trained_on']:,} trips" if run.capped else None,
     ]
@@ -89,10 +93,30 @@ def _contest(index: int, trial: Trial, round_: Round) -> Contest:
         model=titles.model_title(run),
         resolution=run.resolution,
         items=run.counts["test"],
+        size=run.counts.get("items"),
+        noun=run.noun,
+        options={name: getattr(run, name) for name in VARIANTS if getattr(run, name) is not None},
+        model_name=run.model,
+        floors={
+            titles.floor_title(run, name): FloorScore(
+                value=each.metrics.get(round_.metric), deviation=each.deviations.get(round_.metric)
+            )
+            for name, each in run.floors.items()
+        },
         floor=floor_score,
         floor_name=titles.floor_title(run, floor),
         unranked=run.unranked_contest,
         source=dataset.entry.source,
         licence=dataset.entry.licence,
         fingerprint=dataset.fingerprint,
+        notes=[*dataset.record.import_notes, *_chosen_blocks(trial, run)],
     )
+
+
+def _chosen_blocks(trial: Trial, run: Run) -> list[str]:
+    levels = run.options["block_levels"]
+    if not trial.has_smaller_blocks or not levels:
+        return []
+    return [
+        f"The area is too small for blocks of the usual size, so they have block levels {levels}, or {7**levels} cells."
+    ]

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
 from obsr_core.benchmarks.recipes import Recipe
 from obsr_core.results.ranking import Rank
+from obsr_core.splits.registry import split_title
+from obsr_core.tasks.registry import TASKS
 
 Interval = list[float] | None
 # Every table gives the cover of a score that is on a smaller share of the items than this.
@@ -28,6 +32,12 @@ class Row(BaseModel):
     split: str
 
 
+class FloorScore(BaseModel):
+    value: float | None
+    # Over the splits, where the value is a mean over several.
+    deviation: float | None = None
+
+
 class Contest(Row):
     """One target under one split. Its embedders are scored on the same items, by the same probe."""
 
@@ -40,8 +50,15 @@ class Contest(Row):
     unit: str
     model: str
     resolution: int
+    # How many were scored, how many the dataset has, and what they are called.
     items: int
-    # The strongest floor.
+    size: int | None = None
+    noun: str = "items"
+    # The options that vary the contest and are not at their defaults, and the probe by its name.
+    options: dict[str, Any] = {}
+    model_name: str = ""
+    # Each floor under its title, and the strongest.
+    floors: dict[str, FloorScore] = {}
     floor: float | None
     floor_name: str
     # Why it does not count towards the ranking, if it does not.
@@ -49,6 +66,16 @@ class Contest(Row):
     source: str
     licence: str
     fingerprint: str
+    # What its import dropped or changed, and what the benchmark chose for it.
+    notes: list[str] = []
+
+    @property
+    def split_title(self) -> str:
+        return split_title(self.split, TASKS[self.task].kind) if self.task in TASKS else self.split
+
+    @property
+    def gain_base(self) -> str:
+        return TASKS[self.task].gain_base if self.task in TASKS else OVER_POSITION
 
 
 class Measured(Row):
@@ -67,6 +94,12 @@ class Score(Measured):
     # Whether it could have had other seeds and has one, so that its verdicts are about these vectors alone.
     one_seed: bool = False
     dimensions: int | None = None
+    # Every metric of its task, as a mean over the replicates.
+    metrics: dict[str, float | None] = {}
+    # Where the value is a mean over several splits, the standard deviation over those.
+    split_deviation: float | None = None
+    # The place that it would take among the published scores.
+    published_rank: int | None = None
     # The share of the items that have a vector or, for a map embedder, of the cells that have map features.
     coverage: float = 1
     # Whether it returns held-out labels all but exactly.
@@ -81,12 +114,23 @@ class Score(Measured):
 
 class CurvePoint(Measured):
     train_fraction: float
+    # How many labels the probe was trained on, in one fold.
+    labels: int | None = None
 
 
 class Transfer(Measured):
     train_on: str
     # The score with the dataset's own labels.
     local: float | None
+
+
+class Published(Row):
+    """A score that others measured under the same protocol. It has no predictions, and so gets no verdict."""
+
+    embedder: str
+    metric: str
+    value: float
+    deviation: float
 
 
 class Verdict(Row):
@@ -135,6 +179,7 @@ class Findings(BaseModel):
     answer: list[str] = []
     contests: list[Contest] = []
     scores: list[Score] = []
+    published: list[Published] = []
     ranking: list[Rank] = []
     # Each ordered pair.
     comparisons: list[Verdict] = []
@@ -157,5 +202,6 @@ class Findings(BaseModel):
     def frames(self) -> dict[str, pd.DataFrame]:
         kinds: dict[str, type[BaseModel]] = {"scores": Score, "ranking": Rank, "comparisons": Verdict, "gains": Gain}
         kinds |= {"curve": CurvePoint, "transfer": Transfer, "contests": Contest, "not_covered": Gap, "failed": Gap}
+        kinds["published"] = Published
         rows = self.model_dump(include=set(kinds))
         return {name: pd.DataFrame(rows[name], columns=list(kind.model_fields)) for name, kind in kinds.items()}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from obsr_core.benchmarks.findings import Findings, Score
+from obsr_core.benchmarks.findings import OVER_POSITION, Findings, Score
 
 
 def in_words(items: Iterable[str]) -> str:
@@ -21,6 +21,8 @@ def headline(findings: Findings, own: Sequence[str]) -> str:
     honest = list(dict.fromkeys(score.embedder for score in findings.scores if not score.leaks))
     if not honest:
         return ""
+    if findings.gains and all(contest.gain_base != OVER_POSITION for contest in findings.contests):
+        return _adds_to_base(findings)
     ranked = [each for each in findings.ranking if each.rank and each.win_share is not None]
     if len(ranked) < 2:
         name = next((each for each in honest if each in own), honest[0])
@@ -41,6 +43,19 @@ def headline(findings: Findings, own: Sequence[str]) -> str:
         return f"{place}, but {floor}, which needs none, is better{_in_some(outcomes, 'worse')}."
     subject = f"{leader} " if ranked[1].rank == 1 else ""
     return f"{place}, {'and' if outcomes['better'] else 'but'} {subject}{_against_floor(findings, leader, 'none')}."
+
+
+def _adds_to_base(findings: Findings) -> str:
+    """Where the model knows much without an embedding, beating a floor is not the embedding's doing."""
+    base = findings.contests[0].gain_base
+    gains = [gain for gain in findings.gains if gain.over == OVER_POSITION]
+    outcomes = {
+        gain.embedder: Counter(each.outcome for each in gains if each.embedder == gain.embedder) for gain in gains
+    }
+    adding = [f"{name}{_in_some(own, 'better')}" for name, own in outcomes.items() if own["better"]]
+    if adding:
+        return f"A clear gain over {base} alone comes from {in_words(adding)}."
+    return f"No clear gain over {base} alone comes from {in_words(outcomes)}."
 
 
 def _is_shown_worse(findings: Findings, name: str, leader: str) -> bool:

@@ -8,7 +8,7 @@ import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -75,6 +75,8 @@ class EmbeddingFile(_Strict):
 
 class Recipe(_WithOptions):
     suite: str | None = None
+    # Another benchmark's way of scoring, in place of ours.
+    protocol: Literal["cityrep"] | None = None
     datasets: list[Case] = []
     embedders: list[str] = []
     embeddings: list[EmbeddingFile] = []

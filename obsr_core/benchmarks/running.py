@@ -9,6 +9,7 @@ from obsr_core.benchmarks.contests import ContestRuns, contests_of
 from obsr_core.benchmarks.entrants import Entrant, Objects, entrants_of, find_entrant
 from obsr_core.benchmarks.findings import JUDGE_VERSION, Findings, Gap
 from obsr_core.benchmarks.judging import with_verdicts
+from obsr_core.benchmarks.published import follows_protocol, published_scores
 from obsr_core.benchmarks.recipes import Recipe
 from obsr_core.benchmarks.schedule import Trial, schedule_of
 from obsr_core.benchmarks.scores import with_scores
@@ -18,6 +19,7 @@ from obsr_core.jobs import progress
 from obsr_core.runs import store, sweeps
 from obsr_core.runs.record import LEAST_COVER
 from obsr_core.storage import workspace
+from obsr_core.tasks.cityrep import PROTOCOL
 
 _SAVE_EVERY_S = 2
 _OF_PURPOSE = {
@@ -75,6 +77,9 @@ def run_benchmark(
 
     made_with = _made_with(contests)
     findings.warnings = [*_changes(recipe.made_with, made_with), *_of_runs(done, contests, outcome)]
+    findings.warnings += [
+        f"{each.contest.title}: {each.contest.notes[-1]}" for each in contests if each.has_smaller_blocks
+    ]
     findings.warnings += _unused(recipe, entrants, contests)
     if from_python:
         findings.warnings.append("Objects and frames from Python are not in benchmark.toml. Pass them again beside it.")
@@ -151,6 +156,9 @@ def _unused(recipe: Recipe, entrants: Sequence[Entrant], contests: Sequence[Cont
     if recipe.replicates > 1 and not any(entrant.seeded for entrant in entrants):
         warnings.append("--replicates was not used, since no embedder here is trained. Give files one name instead.")
     for each in contests:
+        if each.contest.task.startswith(PROTOCOL) and not published_scores(each):
+            reason = "its import has none by this metric" if follows_protocol(each) else "it departs from the protocol"
+            warnings.append(f"No published scores stand beside {each.contest.title}, since {reason}.")
         if recipe.metric and each.contest.metric != recipe.metric:
             warnings.append(f"{each.contest.title} has no {recipe.metric}, so it is judged by {each.contest.metric}.")
     return list(dict.fromkeys(warnings))

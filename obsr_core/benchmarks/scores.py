@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from obsr_core.benchmarks.contests import ContestRuns
 from obsr_core.benchmarks.findings import CurvePoint, Findings, Score, Transfer
+from obsr_core.benchmarks.published import published_scores, with_published_rank
 from obsr_core.results.rounds import Replicates
 from obsr_core.scoring.replicates import widened
 
@@ -17,22 +19,25 @@ def with_scores(findings: Findings, contests: Sequence[ContestRuns], trained: Co
     scores: list[Score] = []
     curve = []
     transfer = []
+    published = []
     for contest in contests:
         own = {name: _score(contest, name, runs, name in trained) for name, runs in contest.round.entrants.items()}
-        scores += own.values()
+        of_others = published_scores(contest)
+        published += of_others
+        scores += [with_published_rank(score, of_others) for score in own.values()]
         for name, runs in contest.others["curve"].items():
             by_share = defaultdict(list)
             for run in runs:
                 by_share[run.options["train_fraction"]].append(run)
-            curve += [
-                CurvePoint(**_measured(contest, name, each), train_fraction=share) for share, each in by_share.items()
-            ]
+            for share, each in by_share.items():
+                labels = each[0].counts["trained_on"]
+                curve.append(CurvePoint(**_measured(contest, name, each), train_fraction=share, labels=labels))
         for name, runs in contest.others["transfer"].items():
             local = own[name].value if name in own else None
             source = runs[0].options["train_on"] or ""
             transfer.append(Transfer(**_measured(contest, name, runs), train_on=source, local=local))
     rows = {"contests": [each.contest for each in contests], "scores": scores, "curve": curve, "transfer": transfer}
-    return findings.model_copy(update=rows)
+    return findings.model_copy(update=rows | {"published": published})
 
 
 def _values(contest: ContestRuns, runs: Replicates) -> list[float]:
@@ -57,8 +62,12 @@ def _measured(contest: ContestRuns, name: str, runs: Replicates) -> dict[str, An
 def _score(contest: ContestRuns, name: str, runs: Replicates, is_trained: bool) -> Score:
     values = _values(contest, runs)
     reasons = [run.unranked for run in runs if run.unranked != run.unranked_contest]
+    spreads = [run.deviations[contest.round.metric] for run in runs if contest.round.metric in run.deviations]
+    means = pd.DataFrame([run.metrics for run in runs], dtype=float).mean(skipna=False)
     return Score(
         **_measured(contest, name, runs),
+        metrics={metric: None if np.isnan(mean) else mean for metric, mean in means.items()},
+        split_deviation=float(np.mean(spreads)) if spreads else None,
         replicates=len(runs),
         deviation=float(np.std(values, ddof=1)) if len(values) > 1 else None,
         one_seed=is_trained and len(runs) == 1,

@@ -23,8 +23,8 @@ SUITES: dict[str, list[Case]] = {
 
 
 def cases_of(recipe: Recipe) -> list[Case]:
-    """Return what the recipe is about: with neither a suite nor a dataset, the built-in suite."""
-    suite = recipe.suite or (None if recipe.datasets else "builtin")
+    """Return what the recipe is about: with neither a suite nor a dataset, its protocol's or the built-in suite."""
+    suite = recipe.suite or (None if recipe.datasets else recipe.protocol or "builtin")
     if suite and suite not in SUITES:
         raise ObsrError(f"There is no suite {suite[:40]!r}. Choose from {listing(SUITES)}.")
     for case in recipe.datasets:
@@ -40,8 +40,9 @@ def _spelled_out(case: Case) -> list[Case]:
     """Trips have two tasks, and a city of CityRep has several targets. A dataset that is not here fails later."""
     with suppress(ObsrError):
         dataset = open_dataset(case.name)
-        if dataset.has_trips and not case.task:
-            return [case.model_copy(update={"task": task}) for task in tasks_of(dataset)]
+        tasks = [name for name, task in tasks_of(dataset).items() if task.is_standard]
+        if len(tasks) > 1 and not case.task:
+            return [case.model_copy(update={"task": task}) for task in tasks]
         if not case.target:
             return [case, *(case.model_copy(update={"target": name}) for name in dataset.record.layers)]
     return [case]

@@ -24,6 +24,7 @@ _EMBEDDING = "An embedding of your own, in any form. It may be repeated. Files w
 def benchmark(
     names: Annotated[Words, typer.Argument(help="Datasets. Default: the builtin suite.", metavar="[NAME...]")] = None,
     suite: Annotated[str | None, option("builtin, obsr or cityrep.", "S")] = None,
+    protocol: Annotated[str | None, option("cityrep scores as CityRep does, beside its published models.", "P")] = None,
     embedders: Annotated[
         Words, option("Ours or your NAMEs, as in location,mine+count.", "E,...", "--embedders", "--embedder")
     ] = None,
@@ -53,6 +54,7 @@ def benchmark(
 
     fields = recipes.fields_of(names or [], target or [], options) | {
         "suite": suite,
+        "protocol": protocol,
         "embedders": listed(embedders),
         "embeddings": _files(embedding, options.get("shapes"), options.get("on"), options.get("missing")),
         "param": parameters(param),
@@ -93,12 +95,13 @@ def _files(files: list[str] | None, shapes: str | None, on: str | None, missing:
 
 
 def _print_findings(findings: "Findings") -> None:
-    from obsr_core.reports import tables
+    from obsr_core.reports import published_tables, tables
 
     print(*map(printable, findings.answer), sep="\n")
     shown = [tables.score_list(findings), tables.curve_table(findings), tables.transfer_table(findings)]
     if len(findings.ranking) > 1:
         shown.append(tables.ranking_table(findings))
+    shown += published_tables.frames(findings)
     for table in shown:
         if len(table):
             print()

@@ -19,8 +19,13 @@ MOST_CATEGORIES = 500
 
 def categories(dataset: Dataset) -> list[str]:
     """The commonest first."""
-    sql = "SELECT category FROM data WHERE category IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?"
-    return dataset.query(sql, [MOST_CATEGORIES])[0].to_pylist()
+    return values_of(dataset, "category")[:MOST_CATEGORIES]
+
+
+def values_of(dataset: Dataset, column: str) -> list[str]:
+    """Return the distinct values in a column of the stored table, the commonest first."""
+    sql = f"SELECT {column} FROM data WHERE {column} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
+    return dataset.query(sql)[0].to_pylist()
 
 
 def timing(dataset: Dataset, where: Filter = EVERYTHING) -> pd.DataFrame:

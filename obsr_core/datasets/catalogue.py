@@ -15,6 +15,9 @@ class Entry:
     summary: str = ""
     source: str = ""
     licence: str = ""
+    # For a citation: its makers as BibTeX spells them, and the year of the data or of its paper.
+    author: str = ""
+    year: int | None = None
     # The paper's name for the task, where it has one.
     task: str | None = None
     counts_points: bool = False
@@ -54,6 +57,8 @@ CATALOGUE: dict[str, Entry] = {
         "The paper's complete housing dataset: sales around Seattle in 2014 and 2015.",
         "King County, Washington",
         "CC0",
+        author="{King County, Washington}",
+        year=2015,
         task="hpp",
         target="Mean sale price",
         unit="USD",
@@ -68,6 +73,8 @@ CATALOGUE: dict[str, Entry] = {
         "Shootings of 2022 and 2023 in central Chicago, with roads, land use and water.",
         "City of Chicago Data Portal (modified from its source; used at one's own risk)",
         "City of Chicago terms of use",
+        author="{City of Chicago}",
+        year=2023,
         task="cap",
         counts_points=True,
         target="Shootings",
@@ -80,6 +87,8 @@ CATALOGUE: dict[str, Entry] = {
         "Nightly prices of short-term rentals in 2015.",
         "Inside Airbnb",
         "CC BY 4.0",
+        author="{Inside Airbnb}",
+        year=2015,
         task="strpp",
         target="Mean nightly price",
         unit="EUR",
@@ -91,6 +100,8 @@ CATALOGUE: dict[str, Entry] = {
         "Unemployment rates of about 2009 in the counties of the contiguous United States.",
         "US Bureau of Labor Statistics and Census Bureau; outlines from US Atlas",
         "Public domain; outlines ISC",
+        author="{US Bureau of Labor Statistics} and {US Census Bureau}",
+        year=2009,
         target="Unemployment rate",
         unit="%",
         resolution=5,
@@ -102,6 +113,8 @@ CATALOGUE: dict[str, Entry] = {
         "Real ship tracks of December 2020, cut into moving legs.",
         "Tracktable, Sandia National Laboratories",
         "BSD 2-Clause",
+        author="{Sandia National Laboratories}",
+        year=2020,
         options=ImportOptions(id="trip", time="time", cut_gaps=10, cut_stops=5, timezone="America/New_York"),
     ),
     "chicago_simulated_trips": Entry(
@@ -110,6 +123,8 @@ CATALOGUE: dict[str, Entry] = {
         "Simulated car trips over Chicago's real streets, for trying map embedders on trajectories.",
         "Simulated by this project on streets © OpenStreetMap contributors",
         "ODbL 1.0",
+        author="{OBSR Explorer}",
+        year=2026,
         tags="wide",
         simulated=True,
         options=ImportOptions(id="trip", time="time", timezone="America/Chicago"),
@@ -120,6 +135,8 @@ CATALOGUE: dict[str, Entry] = {
         "Nightly prices in six cities, each in its own currency.",
         "Inside Airbnb",
         "CC BY 4.0",
+        author="{Inside Airbnb}",
+        year=2023,
         task="strpp",
         target="Mean nightly price",
         unit="local currency",
@@ -143,6 +160,8 @@ CATALOGUE: dict[str, Entry] = {
         "Crimes reported to the Chicago Police Department.",
         "City of Chicago Data Portal, dataset ijzp-q8t2",
         "CC0, according to the paper",
+        author="{City of Chicago}",
+        year=2022,
         task="cap",
         counts_points=True,
         target="Reports",
@@ -157,6 +176,8 @@ CATALOGUE: dict[str, Entry] = {
         "Crime incidents recorded by the Philadelphia Police Department.",
         "City of Philadelphia, table incidents_part1_part2",
         "City of Philadelphia License (no redistribution)",
+        author="{City of Philadelphia}",
+        year=2023,
         task="cap",
         counts_points=True,
         target="Reports",
@@ -177,6 +198,8 @@ CATALOGUE: dict[str, Entry] = {
         "Incident reports of the San Francisco Police Department.",
         "DataSF, dataset wg3w-h783",
         "PDDL",
+        author="{San Francisco Police Department}",
+        year=2024,
         task="cap",
         counts_points=True,
         target="Reports",
@@ -196,6 +219,8 @@ CATALOGUE: dict[str, Entry] = {
         "Taxi trips with a GPS fix every 15 seconds.",
         "Moreira-Matias et al., UCI Machine Learning Repository, dataset 339",
         "CC BY 4.0",
+        author="Moreira-Matias, Luis and others",
+        year=2015,
         layout=_trips("Porto", (41.16, -8.62), id=("trip_id",), category=("call_type",)),
         options=ImportOptions(trim=5, timezone="Europe/Lisbon"),
         paper_period="2013–2014",
@@ -207,6 +232,8 @@ CATALOGUE: dict[str, Entry] = {
         "Everyday movement of volunteers in Beijing, on foot and by vehicle.",
         "Microsoft Research Asia",
         "Microsoft Research licence (non-commercial, no redistribution)",
+        author="Zheng, Yu and others",
+        year=2009,
         layout=_trips("Beijing", None, id=("trajectory_id", "trip_id"), category=("mode",)),
         options=ImportOptions(trim=5, timezone="Asia/Shanghai"),
         within=(115.4, 39.4, 117.6, 41.1),

@@ -11,6 +11,10 @@ class Filter:
     days: tuple[date, date] | None = None
     # The first hour of the day, and the one after the last.
     hours: tuple[int, int] | None = None
+    # Columns of the stored table, each with the values that it may have.
+    values: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    # Caches go by a dataset's fingerprint, which does not cover its other columns. The time of its import does.
+    imported: str | None = None
 
     def sql(self) -> tuple[str, list[object]]:
         clauses: list[tuple[str, list[object]]] = [("true", [])]
@@ -18,6 +22,7 @@ class Filter:
             clauses.append(("city = ?", [self.city]))
         if self.categories:
             clauses.append(("list_contains(?, category)", [list(self.categories)]))
+        clauses += [(f"list_contains(?, {column})", [list(values)]) for column, values in self.values]
         if self.days:
             clauses.append(("time::DATE BETWEEN ? AND ?", [*self.days]))
         if self.hours:

@@ -38,6 +38,11 @@ class TargetRecord(BaseModel):
     made_from_osm: bool = False
     published: list[PublishedScore] = []
 
+    @property
+    def import_notes(self) -> list[str]:
+        """What was dropped, and all else that the import had to say."""
+        return [*(f"Dropped {count:,} {reason}." for reason, count in self.dropped.items()), *self.notes]
+
 
 class DatasetRecord(TargetRecord):
     """A dataset with its first target."""

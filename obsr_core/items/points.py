@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
+from obsr_core.datasets.browsing import count_rows
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.other_targets import stored_columns
 from obsr_core.datasets.store import Dataset
@@ -56,9 +57,10 @@ class Points(Places):
     @classmethod
     def load(cls, dataset: Dataset, resolution: int, where: Filter, names: list[str]) -> Points:
         """Return a dataset's rows with these of its columns. An id is a row's number among them, from 1."""
-        if dataset.record.rows > MOST_POINTS:
+        rows = count_rows(dataset, where)
+        if rows > MOST_POINTS:
             raise ObsrError(
-                f"{dataset.name} has {dataset.record.rows:,} rows, and the limit for predicting each is "
+                f"{dataset.name} has {rows:,} rows, and the limit for predicting each is "
                 f"{MOST_POINTS:,}. Predict its cells, or import a sample."
             )
         stored = stored_columns(dataset)

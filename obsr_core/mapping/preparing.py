@@ -182,7 +182,7 @@ class Preparation:
 
 
 def kriging_request(run: Run) -> Request:
-    same = {name: run.request().given.get(name) for name in ("target", "task", "resolution", "city")}
+    same = {name: run.request().given.get(name) for name in ("target", "task", "resolution", "city", "where")}
     return Request(run.dataset).but(model="kriging", **same)
 
 

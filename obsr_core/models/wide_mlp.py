@@ -1,15 +1,15 @@
 """CityRep's probe: one hidden layer of 1,024 units, on vectors of length one.
 
 Its weights and its batches are those that `torch.manual_seed` and a shuffling `DataLoader` give, so scores equal the
-published ones. The gradients are written out, into memory that is reused, which is several times as fast.
+published ones. The gradients are written out, into memory that is reused, which is about twice as fast.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.special import log_softmax, softmax
 from torch import nn
-from torch.nn import functional
 
 from obsr_core import training
 from obsr_core.errors import ObsrError
@@ -42,68 +42,87 @@ def _of_length_one(vectors: np.ndarray, widths: tuple[int, ...]) -> np.ndarray:
 
 
 class _Network:
+    """Its arrays share their memory with tensors, so that torch's Adam steps them."""
+
     def __init__(self, width: int, outputs: int, of_classes: bool) -> None:
         first = nn.Linear(width, _HIDDEN)
         last = nn.Linear(_HIDDEN, outputs)
         # The first layer's biases are the weights of a last input, which is always one.
-        self._first = torch.column_stack([first.weight, first.bias]).detach().to(training.device())
-        self._last = last.weight.detach().to(training.device())
-        self._offset = last.bias.detach().to(training.device())
-        self.parameters = [self._first, self._last, self._offset]
+        weights = (torch.column_stack([first.weight, first.bias]), last.weight, last.bias)
+        self.parameters = [each.detach() for each in weights]
+        self._first, self._last, self._offset = (each.numpy() for each in self.parameters)
+        self._gradients = [np.zeros_like(each.numpy()) for each in self.parameters]
+        for parameter, gradient in zip(self.parameters, self._gradients, strict=True):
+            parameter.grad = torch.from_numpy(gradient)
         self._of_classes = of_classes
+        self._memory = np.empty((2, _HIDDEN * _BATCH), np.float32)
 
-    def _outputs(self, hidden: torch.Tensor) -> torch.Tensor:
-        return functional.linear(hidden, self._last, self._offset)
+    def _scratch(self, which: int, units: int, items: int) -> np.ndarray:
+        return self._memory[which, : units * items].reshape(units, items)
 
-    def _loss(self, outputs: torch.Tensor, labels: torch.Tensor) -> float:
-        criterion = functional.cross_entropy if self._of_classes else functional.mse_loss
-        return float(criterion(outputs, labels))
+    def _forward(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the hidden units, with a row for each, and the outputs, with a row for each item."""
+        hidden = np.matmul(self._first, inputs.T, out=self._scratch(0, _HIDDEN, len(inputs)))
+        torch.from_numpy(hidden).relu_()
+        return hidden, (self._last @ hidden).T + self._offset
 
-    def loss(self, inputs: torch.Tensor, labels: torch.Tensor) -> float:
-        return self._loss(self._outputs(functional.linear(inputs, self._first).relu_()), labels)
-
-    def set_gradients(self, inputs: torch.Tensor, labels: torch.Tensor) -> float:
-        """Return a batch's loss, and leave its gradient with each parameter."""
-        hidden = functional.linear(inputs, self._first).relu_()
-        outputs = self._outputs(hidden)
-        errors = outputs.softmax(dim=1) - labels if self._of_classes else 2 * (outputs - labels)
-        errors /= len(labels)
-        self._offset.grad = errors.sum(dim=0)
-        self._last.grad = errors.T @ hidden
-        is_active = hidden.sign_()
+    def _loss(self, outputs: np.ndarray, labels: np.ndarray) -> float:
         if self._of_classes:
-            self._first.grad = (errors @ self._last).mul_(is_active).T @ inputs
+            return float(-(log_softmax(outputs, axis=1) * labels).sum() / len(labels))
+        return float(np.mean((outputs - labels) ** 2))
+
+    def loss(self, inputs: np.ndarray, labels: np.ndarray) -> float:
+        return self._loss(self._forward(inputs)[1], labels)
+
+    def set_gradients(self, inputs: np.ndarray, labels: np.ndarray) -> float:
+        """Return a batch's loss, and leave its gradient with each parameter."""
+        of_first, of_last, of_offset = self._gradients
+        hidden, outputs = self._forward(inputs)
+        errors = softmax(outputs, axis=1) - labels if self._of_classes else 2 * (outputs - labels)
+        errors /= len(labels)
+        of_offset[:] = errors.sum(axis=0)
+        of_last[:] = (hidden @ errors).T
+
+        # A unit that is silent for the whole batch has no gradient. On smooth embeddings, many are.
+        live = np.flatnonzero(of_last.any(axis=0))
+        is_active = np.take(hidden, live, axis=0, out=self._scratch(1, len(live), len(inputs)), mode="clip")
+        torch.from_numpy(is_active).sign_()
+        of_first[:] = 0
+        if self._of_classes:
+            is_active *= np.matmul(self._last.T[live], errors.T, out=self._scratch(0, len(live), len(inputs)))
+            of_first[live] = is_active @ inputs
         else:
-            self._first.grad = (is_active.T @ (errors * inputs)).mul_(self._last.T)
+            of_first[live] = (is_active @ (errors * inputs)) * self._last.T[live]
         return self._loss(outputs, labels)
 
     def layers(self) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
-        first, last, offset = (parameter.cpu().numpy().copy() for parameter in self.parameters)
-        return (first[:, :-1], first[:, -1]), (last, offset)
+        first = self._first.copy()
+        return (first[:, :-1], first[:, -1]), (self._last.copy(), self._offset.copy())
 
 
 def _drawn_seed(generator: torch.Generator) -> int:
     return int(torch.empty((), dtype=torch.int64).random_(generator=generator))
 
 
-def shuffled_batches(count: int, generator: torch.Generator) -> tuple[torch.Tensor, ...]:
+def shuffled_batches(count: int, generator: torch.Generator) -> list[np.ndarray]:
     """Return an epoch's batches. Each pass over a loader draws a seed for its workers, validation's too."""
     _drawn_seed(generator)
     order = torch.randperm(count, generator=torch.Generator().manual_seed(_drawn_seed(generator)))
     _drawn_seed(generator)
-    return order.split(_BATCH)
+    return training.in_batches(order.numpy(), _BATCH)
 
 
-def _tensors(places: Places, widths: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+def _arrays(places: Places, widths: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     vectors = _of_length_one(places.vectors(), widths)
     inputs = np.column_stack([vectors, np.ones(len(places), np.float32)])
-    return training.tensor(inputs), training.tensor(places.label_columns().astype(np.float32))
+    return inputs, places.label_columns().astype(np.float32)
 
 
 @training.one_thread()
 def wide_mlp(data: TrainingData[Places]) -> WideNetwork:
-    inputs, labels = _tensors(data.train, data.widths)
-    validation = list(zip(*(each.split(_BATCH) for each in _tensors(data.validation, data.widths)), strict=True))
+    inputs, labels = _arrays(data.train, data.widths)
+    in_batches = [training.in_batches(each, _BATCH) for each in _arrays(data.validation, data.widths)]
+    validation = list(zip(*in_batches, strict=True))
     of_classes = bool(data.train.classes)
     with training.initialising(data.seed) as generator:
         network = _Network(inputs.shape[1] - 1, labels.shape[1], of_classes)

@@ -23,6 +23,18 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
     """What is predicted, and how a split divides it."""
 
     task: Annotated[str | None, Option("The task, by name. Default: the dataset's first.", "TASK")]
+    where: Annotated[
+        Any,
+        Option(
+            "Use only the rows with this value in a column. Several values of one column are alternatives.",
+            "COLUMN=VALUE",
+            repeated=True,
+            in_python="Or a list of those, or a dict.",
+            varies=Varies.ITEMS,
+            phrase=str,
+            title="Only rows with",
+        ),
+    ]
     block_levels: Annotated[
         int | None,
         Option(

@@ -12,6 +12,7 @@ from pathlib import Path
 from obsr_core.benchmarks.findings import Findings
 from obsr_core.errors import ObsrError, explaining_disk_errors, listing
 from obsr_core.reports.citations import bibtex
+from obsr_core.reports.method import method_as_latex, method_references
 from obsr_core.reports.page import html_page
 from obsr_core.reports.records import record_tables
 from obsr_core.reports.scores_tex import latex_table
@@ -24,6 +25,8 @@ _CHECKSUMS = "report.sha256"
 _NAMES = (
     PAGE,
     "table.tex",
+    "method.tex",
+    "published.csv",
     "benchmark.toml",
     "citations.bib",
     *(f"{name}.pdf" for name in ("scores", "ranking", "gains", "gains_over", "curve")),
@@ -41,12 +44,13 @@ def report_files(findings: Findings, folder: Path | None = None) -> dict[str, by
     files = {PAGE: html_page(findings).encode()}
     if findings.scores:
         files["table.tex"] = latex_table(findings).encode()
+        files["method.tex"] = method_as_latex(findings).encode()
     for name, pdf in pdf_figures(findings).items():
         files[f"{name}.pdf"] = pdf
     for name, frame in record_tables(findings).items():
         files[f"{name}.csv"] = to_csv(frame)
     files["benchmark.toml"] = findings.recipe.to_toml(folder).encode()
-    files["citations.bib"] = bibtex(findings).encode()
+    files["citations.bib"] = bibtex(findings, method_references(findings)).encode()
     checksums = [f"{_checksum(name, data)}\n" for name, data in files.items()]
     files[_CHECKSUMS] = "".join(checksums).encode()
     return files

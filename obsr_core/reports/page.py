@@ -7,9 +7,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from obsr_core.benchmarks.findings import Findings
-from obsr_core.reports import page_tables, tables, wording
+from obsr_core.reports import page_tables, published_tables, tables, wording
 from obsr_core.reports.citations import data_credits
 from obsr_core.reports.formats.html import to_html
+from obsr_core.reports.method import method_as_text, method_references
 from obsr_core.scoring import names
 
 # With more targets than this, each one's details are folded away.
@@ -26,6 +27,9 @@ def html_page(findings: Findings) -> str:
         style=(folder / "page.css").read_text(encoding="utf-8"),
         findings=findings,
         page_tables=page_tables,
+        published_tables=published_tables,
+        method=method_as_text(findings),
+        references=list(dict.fromkeys(method_references(findings))),
         tables=tables,
         wording=wording,
         to_html=to_html,

@@ -62,13 +62,13 @@ def scores(findings: Findings) -> Table:
     embedders = tables.ordered_embedders(findings)
     score_of = tables.by_contest_and_embedder(findings.scores)
     rows = []
-    for split, contests in tables.by_split(findings.contests).items():
+    for contests in tables.by_split(findings.contests).values():
         for contest in contests:
             metric = tables.metric_title(contest).replace(" ", "\N{NO-BREAK SPACE}")
             cells = [Cell(contest.title, notes=[metric])]
             cells += [tables.score_cell(numbers, score_of.get((contest.contest, name))) for name in embedders]
             cells.append(Cell(numbers.value(contest, contest.floor), mark="reference"))
-            rows.append(Row(cells, wording.split_title(split)))
+            rows.append(Row(cells, wording.split_title(contest)))
     return Table([column("Target", "name"), *map(column, embedders), column(tables.FLOOR)], rows)
 
 
@@ -97,7 +97,7 @@ def intervals(findings: Findings) -> list[tuple[Contest, Table]]:
 
 
 def _interval_rows(contest: Contest, scores: Sequence[Score], numbers: tables.Numbers, axis: _Axis) -> list[Row]:
-    panel = f"{wording.split_title(contest.split)} · {contest.items:,} scored at resolution {contest.resolution}"
+    panel = f"{wording.split_title(contest)} · {wording.size_of(contest)}"
     if contest.unranked:
         panel += f" · Not ranked: {contest.unranked}"
     rows = []
@@ -151,12 +151,12 @@ def _verdicts(findings: Findings, verdicts: Sequence[Verdict], heading: str) -> 
             continue
         differences = [verdict.difference for verdict in shown]
         axis = _Axis(*axis_range([*differences, 0], [verdict.interval for verdict in shown]))
-        rows = [_verdict_row(verdict, numbers, axis) for verdict in shown]
+        rows = [_verdict_row(verdict, findings.contests[verdict.contest], numbers, axis) for verdict in shown]
         results.append((contests[0], Table(columns, rows)))
     return results
 
 
-def _verdict_row(verdict: Verdict, numbers: tables.Numbers, axis: _Axis) -> Row:
+def _verdict_row(verdict: Verdict, contest: Contest, numbers: tables.Numbers, axis: _Axis) -> Row:
     if isinstance(verdict, Gain):
         name = Cell(verdict.embedder)
     else:
@@ -170,7 +170,7 @@ def _verdict_row(verdict: Verdict, numbers: tables.Numbers, axis: _Axis) -> Row:
         Cell(tables.p_value(verdict)),
         Cell(numbers.detectable(verdict)),
     ]
-    return Row(cells, wording.split_title(verdict.split))
+    return Row(cells, wording.split_title(contest))
 
 
 def _outcome_cell(outcome: str) -> Cell:
@@ -179,8 +179,8 @@ def _outcome_cell(outcome: str) -> Cell:
 
 def gain_tally(findings: Findings, shown: Sequence[Gain]) -> Table:
     """Return on how many targets each embedder gains, under each split."""
-    splits = list(dict.fromkeys(gain.split for gain in shown))
-    counts = Counter((gain.embedder, gain.split, gain.outcome) for gain in shown)
+    counts = Counter((gain.embedder, findings.contests[gain.contest].split_title, gain.outcome) for gain in shown)
+    splits = list(dict.fromkeys(split for _, split, _ in counts))
     rows = []
     for name in tables.embedders_in(findings, shown):
         rows.append(Row([Cell(name), *(_tally_cell(counts, name, split) for split in splits)]))

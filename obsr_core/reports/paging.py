@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from obsr_core.reports.formats.table import Cell, Row, Table
+from obsr_core.reports.formats.table import Cell, Row, Span, Table
 from obsr_core.reports.formats.tex_text import printed_length
 
 T = TypeVar("T")
@@ -15,6 +15,7 @@ WIDE_PT = 560
 # In \footnotesize, below a caption.
 MOST_LINES = 44
 _CHARACTER_PT = 4.5
+_SMALL_CHARACTER_PT = 3.3
 _BETWEEN_COLUMNS_PT = 8
 # The rules around the head, and the rule and title above a panel.
 _HEAD_LINES = 2
@@ -43,17 +44,19 @@ def pack(items: Sequence[T], size: Callable[[T], float], capacity: float) -> lis
 def divide(table: Table, page_width_pt: float = NARROW_PT) -> list[Part]:
     """Return the table in parts that each fit a page. Every part repeats the first column."""
     widths_pt = [_column_width_pt(table, index) for index in range(len(table.columns))]
+    # An embedder's width belongs with its name.
+    repeated = [0, 1] if table.columns[1].heading.text == "Dim." else [0]
     column_groups = pack(
-        range(1, len(table.columns)),
+        range(len(repeated), len(table.columns)),
         lambda index: widths_pt[index] + _BETWEEN_COLUMNS_PT,
-        page_width_pt - widths_pt[0],
+        page_width_pt - sum(widths_pt[index] for index in repeated),
     )
     parts = []
     for rows in _rows_by_page(table):
         for others in column_groups:
-            indices = [0, *others]
+            indices = [*repeated, *others]
             part = _select(table, rows, indices)
-            width_pt = sum(widths_pt[index] for index in indices) + _BETWEEN_COLUMNS_PT * len(others)
+            width_pt = sum(widths_pt[index] for index in indices) + _BETWEEN_COLUMNS_PT * (len(indices) - 1)
             body_lines = sum(_panel_lines(panel) for _, panel in part.panels())
             parts.append(Part(part, width_pt, _head_lines(part) + body_lines))
     return parts
@@ -77,7 +80,16 @@ def _select(table: Table, rows: Sequence[Row], column_indices: Sequence[int]) ->
 
 def _column_width_pt(table: Table, index: int) -> float:
     cells: list[Cell] = [table.columns[index].heading, *(row.cells[index] for row in table.rows)]
-    return _CHARACTER_PT * max(printed_length(line) for cell in cells for line in cell.lines)
+    return max(map(_cell_width_pt, cells))
+
+
+def _cell_width_pt(cell: Cell) -> float:
+    widths_pt = [0.0]
+    for span in [*cell.spans, *(Span(note, "small") for note in cell.notes)]:
+        if span.starts_line:
+            widths_pt.append(0.0)
+        widths_pt[-1] += printed_length(span.text) * (_SMALL_CHARACTER_PT if span.style else _CHARACTER_PT)
+    return max(widths_pt)
 
 
 def _head_lines(table: Table) -> int:

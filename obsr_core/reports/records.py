@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from obsr_core.benchmarks.findings import Findings
 
-_KINDS = ("contests", "scores", "ranking", "comparisons", "gains", "curve", "transfer")
+_KINDS = ("contests", "scores", "published", "ranking", "comparisons", "gains", "curve", "transfer")
 _KINDS_OF_GAP = ("not_covered", "failed")
 
 
@@ -23,7 +23,7 @@ def record_tables(findings: Findings) -> dict[str, pd.DataFrame]:
 
 
 def _flatten(row: BaseModel) -> dict[str, Any]:
-    """Return a row's fields, with each interval as two."""
+    """Return a row's fields, with each interval as two, and a field for each metric."""
     fields: dict[str, Any] = {}
     for name, value in row.model_dump().items():
         if name.endswith("interval"):
@@ -31,6 +31,7 @@ def _flatten(row: BaseModel) -> dict[str, Any]:
             low, high = value or (None, None)
             fields[f"{stem}low"] = low
             fields[f"{stem}high"] = high
-        else:
+        elif name not in ("metrics", "floors", "options"):
             fields[name] = value
-    return fields
+    # They come last, since the tasks of one benchmark can have different ones.
+    return fields | getattr(row, "metrics", {})

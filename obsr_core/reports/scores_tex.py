@@ -4,15 +4,17 @@ from collections import Counter, defaultdict
 from string import ascii_lowercase
 
 from obsr_core.benchmarks.findings import Contest, Findings
-from obsr_core.reports import paging, tables, wording
+from obsr_core.reports import paging, published_tables, tables, wording
 from obsr_core.reports.formats.latex import tabular
-from obsr_core.reports.formats.table import Cell, Column, Row, Table, column
+from obsr_core.reports.formats.table import Cell, Column, Row, Span, Table, column
 from obsr_core.reports.formats.tex_text import macro_definitions, printed_length, tex
 from obsr_core.reports.paging import Part
 from obsr_core.reports.wrapping import wrap
 
 # One column of a page of two.
 _COLUMN_PT = 230
+# CityRep's seven targets belong side by side.
+_WIDEST_PT = 640
 # The longest line of each kind of name.
 _NAME_CHARACTERS = 28
 _TARGET_CHARACTERS = 40
@@ -22,14 +24,24 @@ _METRIC_CHARACTERS = 14
 
 def latex_table(findings: Findings) -> str:
     """Return the report's table.tex."""
-    parts = _shorter_layout(findings)
-    floats = paging.pack(parts, lambda part: part.line_count, paging.MOST_LINES)
-    body = "\n".join(_float(findings, members, index) for index, members in enumerate(floats))
-    packages = "booktabs"
-    if any(part.width_pt > paging.NARROW_PT for part in parts):
-        packages += ",graphicx"
-    needs = rf"% Needs \usepackage{{{packages}}}. The intervals are in scores.csv."
+    floats = []
+    for city, table in published_tables.by_city(findings).items():
+        caption = tex(f"{city}, under CityRep’s protocol. {published_tables.key(findings)}")
+        floats += _floats(paging.divide(table, _WIDEST_PT), caption, f"tab:cityrep-{len(floats) + 1}")
+    # Beside published scores, a table of our own adds only the verdicts among several embedders.
+    beside_published = {row.contest for row in findings.published}
+    if len(findings.embedders) > 1 or len(beside_published) < len(findings.contests):
+        floats += _floats(_shorter_layout(findings), _caption(findings), "tab:obsr")
+    body = "\n".join(floats)
+    needs = r"% Needs \usepackage{booktabs,graphicx}."
     return "\n".join([needs, *macro_definitions(body), body]) + "\n"
+
+
+def _floats(parts: list[Part], caption: str, label: str) -> list[str]:
+    first, *others = paging.pack(parts, lambda part: part.line_count, paging.MOST_LINES)
+    continued = rf"Scores of the embedders, continued from Table~\ref{{{label}}}."
+    later = [_float(members, continued, f"{label}-{number}") for number, members in enumerate(others, 2)]
+    return [_float(first, caption, label), *later]
 
 
 def _shorter_layout(findings: Findings) -> list[Part]:
@@ -42,15 +54,9 @@ def _shorter_layout(findings: Findings) -> list[Part]:
     return min(upright, transposed, key=lambda parts: sum(part.line_count for part in parts))
 
 
-def _float(findings: Findings, parts: list[Part], index: int) -> str:
+def _float(parts: list[Part], caption: str, label: str) -> str:
     fits_column = all(part.width_pt <= _COLUMN_PT for part in parts)
     environment = "table" if fits_column else "table*"
-    if index == 0:
-        caption = _caption(findings)
-        label = "tab:obsr"
-    else:
-        caption = r"Scores of the embedders, continued from Table~\ref{tab:obsr}."
-        label = f"tab:obsr-{index + 1}"
     lines = [
         rf"\begin{{{environment}}}[tp]",
         # The short form keeps users' names out of the auxiliary file.
@@ -66,8 +72,6 @@ def _float(findings: Findings, parts: list[Part], index: int) -> str:
 def _fitted_tabular(part: Part) -> str:
     """Return its tabular, scaled down only where the page is too narrow for it."""
     source = tabular(part.table)
-    if part.width_pt <= paging.NARROW_PT:
-        return source
     return r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{" + source + "}"
 
 
@@ -78,7 +82,7 @@ def _score_cells(findings: Findings) -> list[list[Cell]]:
     scores = tables.by_contest_and_embedder(findings.scores)
     cells = []
     for contest in findings.contests:
-        of_embedders = [tables.score_cell(numbers, scores.get((contest.contest, name))) for name in embedders]
+        of_embedders = [tables.score_cell(numbers, scores.get((contest.contest, name)), True) for name in embedders]
         cells.append([*of_embedders, Cell(numbers.value(contest, contest.floor))])
     return cells
 
@@ -88,19 +92,24 @@ def _embedders_down(findings: Findings, cells: list[list[Cell]]) -> list[Table]:
     names = [*tables.ordered_embedders(findings), tables.FLOOR]
     targets_by_splits = defaultdict(list)
     for contests in tables.by_target(findings).values():
-        splits = tuple(contest.split for contest in contests)
+        splits = tuple(contest.split_title for contest in contests)
         targets_by_splits[splits].append(contests)
 
     results = []
     for targets in targets_by_splits.values():
-        columns = [column("Embedder", "name"), *(_target_column(findings, contests) for contests in targets)]
+        columns = [
+            column("Embedder", "name"),
+            column("Dim."),
+            *(_target_column(findings, contests) for contests in targets),
+        ]
         rows = []
         for same_split in zip(*targets, strict=True):
-            panel = wording.split_title(same_split[0].split)
+            panel = wording.split_title(same_split[0])
             for index, name in enumerate(names):
                 scores = [cells[contest.contest][index] for contest in same_split]
                 is_floor = index == len(names) - 1
-                rows.append(Row([_wrapped_cell(name, _NAME_CHARACTERS), *scores], panel, is_reference=is_floor))
+                width = Cell("" if is_floor else tables.dimensions_of(findings, name))
+                rows.append(Row([_wrapped_cell(name, _NAME_CHARACTERS), width, *scores], panel, is_reference=is_floor))
         results.append(Table(columns, rows))
     return results
 
@@ -112,19 +121,25 @@ def _targets_down(findings: Findings, cells: list[list[Cell]]) -> Table:
     rows = []
     for split, contests in tables.by_split(findings.contests).items():
         for contest in contests:
-            panel = wording.split_title(split)
+            panel = wording.split_title(contest)
             title = _target_title(findings, targets[contest.title])
             dataset, _, target = title.partition(", ")
             if target and target_counts[dataset] > 2 and len(dataset) <= _NAME_CHARACTERS:
-                panel = f"{dataset}, {split}"
+                panel = f"{dataset}, test set: {split}"
                 title = target
             name = _wrapped_cell(f"{title}: {tables.metric_title(contest)}", _TARGET_CHARACTERS)
+            name = _with_small_line(name, wording.size_of(contest))
             rows.append(Row([name, *cells[contest.contest]], panel))
 
     columns = [column("Target", "name")]
-    for embedder in [*tables.ordered_embedders(findings), "Floor"]:
-        columns.append(Column(_wrapped_cell(embedder, _HEADING_CHARACTERS)))
-    return Table(columns, rows)
+    for embedder in tables.ordered_embedders(findings):
+        width = f"{tables.dimensions_of(findings, embedder)} dim."
+        columns.append(Column(_with_small_line(_wrapped_cell(embedder, _HEADING_CHARACTERS), width)))
+    return Table([*columns, column("Floor")], rows)
+
+
+def _with_small_line(cell: Cell, text: str) -> Cell:
+    return Cell([*cell.spans, Span(text, "small", starts_line=True)])
 
 
 def _wrapped_cell(text: str, width: int) -> Cell:
@@ -134,7 +149,7 @@ def _wrapped_cell(text: str, width: int) -> Cell:
 def _target_column(findings: Findings, contests: list[Contest]) -> Column:
     title = wrap(_target_title(findings, contests), _HEADING_CHARACTERS, printed_length)
     metric = wrap(tables.metric_title(contests[0]), _METRIC_CHARACTERS, printed_length)
-    return Column(Cell.from_lines(title + metric))
+    return Column(_with_small_line(Cell.from_lines(title + metric), wording.size_of(contests[0])))
 
 
 def _target_title(findings: Findings, contests: list[Contest]) -> str:
@@ -158,7 +173,7 @@ def _caption(findings: Findings) -> str:
     contests = findings.contests
     floors = wording.in_words(contest.floor_name.lower() for contest in contests)
     sentences = [
-        "Scores of the embedders.",
+        r"Scores of the embedders, with 95\% intervals in brackets. Dim.: dimensions.",
         tex(wording.probe_sentence(contests)),
         tex(wording.folds_sentence(findings, contests)),
         r"\textbf{Bold}: the best embedder. \underline{Underlined}: not shown to be worse than it",

@@ -7,9 +7,19 @@ from typing import TypeVar
 
 import pandas as pd
 
-from obsr_core.benchmarks.findings import Contest, Findings, Gain, Interval, Measured, Row, Score, Verdict
+from obsr_core.benchmarks.findings import (
+    OVER_POSITION,
+    Contest,
+    Findings,
+    Gain,
+    Interval,
+    Measured,
+    Row,
+    Score,
+    Verdict,
+)
 from obsr_core.reports import wording
-from obsr_core.reports.formats.table import Cell
+from obsr_core.reports.formats.table import Cell, Span
 from obsr_core.results.ranking import Rank
 from obsr_core.scoring import names
 
@@ -17,6 +27,7 @@ AnyRow = TypeVar("AnyRow", bound=Row)
 EmbedderRow = TypeVar("EmbedderRow", Score, Gain)
 FLOOR = "Strongest floor"
 MISSING = "–"
+_LABELS = "Training labels"
 MARKS = {"best": "*", "tied": "†"}
 MARKS_KEY = "* best; † not shown to be worse than the best; – no run"
 OUTCOMES = {
@@ -78,10 +89,10 @@ def by_target(findings: Findings) -> dict[str, list[Contest]]:
 
 
 def by_split(contests: Iterable[Contest]) -> dict[str, list[Contest]]:
-    """Return each split's contests."""
+    """Return each split's contests, under what it holds out."""
     groups = defaultdict(list)
     for contest in contests:
-        groups[contest.split].append(contest)
+        groups[contest.split_title].append(contest)
     return dict(groups)
 
 
@@ -113,6 +124,7 @@ class Numbers:
 
     def __init__(self, findings: Findings) -> None:
         self._contests = findings.contests
+        self._gains = {(gain.contest, gain.embedder, gain.over) for gain in findings.gains if gain.outcome == "better"}
         sizes = defaultdict(list)
         for score in findings.scores:
             if score.value:
@@ -129,6 +141,14 @@ class Numbers:
     def with_deviation(self, score: Score) -> str:
         text = self.value(score, score.value)
         return text if score.deviation is None else f"{text} ± {self.value(score, score.deviation)}"
+
+    def flags(self, score: Score) -> str:
+        """Return the signs of its verdicts against the floor and on its gains."""
+        bases = {
+            over for contest, embedder, over in self._gains if (contest, embedder) == (score.contest, score.embedder)
+        }
+        kinds = [score.against_floor, *sorted("gain" if over == OVER_POSITION else "gain over" for over in bases)]
+        return "".join(wording.FLAGS.get(kind, "") for kind in kinds)
 
     def interval(self, row: Row, interval: Interval) -> str:
         if not interval:
@@ -156,17 +176,34 @@ class Numbers:
         return ""
 
 
-def score_cell(numbers: Numbers, score: Score | None) -> Cell:
-    """Return a score with its mark, and after it its deviation over seeds, a thin cover, or a leak."""
+def score_cell(numbers: Numbers, score: Score | None, with_interval: bool = False) -> Cell:
+    """Return a score with its mark and its verdicts' signs. Its deviation, a thin cover or a leak follow."""
     if score is None:
         return Cell(MISSING)
+    spans = [Span(numbers.value(score, score.value)), Span(numbers.flags(score), "raised")]
+    if score.deviation is not None:
+        spans.append(Span(f" ± {numbers.value(score, score.deviation)}", "small"))
+    spans.append(Span(remarks_on(score), "small"))
+    if with_interval and score.interval:
+        low, high = (numbers.value(score, end) for end in score.interval)
+        spans.append(Span(f"[{low}, {high}]", "small", starts_line=True))
+    return Cell([span for span in spans if span.text], mark=score.mark)
+
+
+def remarks_on(score: Score) -> str:
     remarks = []
-    if score.leaks:
-        remarks.append("leak")
+    if score.leaks or score.unranked:
+        remarks.append("leak" if score.leaks else "unranked")
     if wording.is_thin(score):
         remarks.append(f"{score.coverage:.0%}")
-    text = numbers.with_deviation(score)
-    return Cell(f"{text} ({', '.join(remarks)})" if remarks else text, mark=score.mark)
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
+def dimensions_of(findings: Findings, embedder: str) -> str:
+    """Return an embedding's width. That of a count of tags differs from one map to the next."""
+    widths = [score.dimensions for score in findings.scores if score.embedder == embedder and score.dimensions]
+    ends = dict.fromkeys([min(widths), max(widths)] if widths else [])
+    return "–".join(f"{end:,}" for end in ends) or MISSING
 
 
 def p_value(row: Verdict) -> str:
@@ -234,7 +271,7 @@ def score_list(findings: Findings) -> pd.DataFrame:
         rows.append(
             [
                 findings.contests[score.contest].title,
-                score.split,
+                findings.contests[score.contest].split_title,
                 score.embedder,
                 value,
                 numbers.interval(score, score.interval),
@@ -281,7 +318,7 @@ def _verdict_table(findings: Findings, verdicts: Sequence[Verdict], name_fields:
     rows = [
         [
             findings.contests[row.contest].title,
-            row.split,
+            findings.contests[row.contest].split_title,
             *(getattr(row, field) for field in name_fields.values()),
             metric_title(findings.contests[row.contest]),
             numbers.difference(row),
@@ -307,9 +344,10 @@ def curve_table(findings: Findings) -> pd.DataFrame:
         for point in points:
             texts[point.embedder, point.train_fraction] = numbers.measured(point)
             texts[FLOOR, point.train_fraction] = numbers.value(point, point.floor)
-        for name in [*embedders_in(findings, points), FLOOR]:
+            texts[_LABELS, point.train_fraction] = f"{point.labels:,}" if point.labels else MISSING
+        for name in [*embedders_in(findings, points), FLOOR, _LABELS]:
             values = [texts.get((name, share), MISSING) for share in shares]
-            rows.append([contest.title, contest.split, name, metric_title(contest), *values])
+            rows.append([contest.title, contest.split_title, name, metric_title(contest), *values])
     return pd.DataFrame(rows, columns=["Target", "Split", "Embedder", "Metric", *map(percent, shares)])
 
 
@@ -319,7 +357,7 @@ def transfer_table(findings: Findings) -> pd.DataFrame:
     rows = [
         [
             findings.contests[row.contest].title,
-            row.split,
+            findings.contests[row.contest].split_title,
             row.embedder,
             row.train_on,
             metric_title(findings.contests[row.contest]),

@@ -7,21 +7,20 @@ from obsr_core.benchmarks.findings import OVER_POSITION, THIN_COVERAGE, Contest,
 from obsr_core.benchmarks.headline import in_words
 from obsr_core.splits.registry import SPLITS
 
-_SPLIT_MEANINGS = {
-    "cells": "held out at random",
-    "blocks": "whole areas held out",
-    "trips": "held out at random",
-    "time": "the latest trips held out",
-    "rows": "single rows held out",
-    "official": "the authors’ split",
+# What follows a score, raised.
+FLAGS = {"better": "+", "worse": "−", "gain": "*", "gain over": "#"}
+_HOW_SCORED = {
+    "cityrep": "is the mean over CityRep’s five seeds",
+    "rolling": "pools forecasts that were each made from earlier periods alone",
 }
 
 
-def split_title(split: str) -> str:
-    """Return a split's name with what it holds out."""
-    if split not in _SPLIT_MEANINGS:
-        return split
-    return f"{split.capitalize()}: {_SPLIT_MEANINGS[split]}"
+def split_title(contest: Contest) -> str:
+    return f"Test set: {contest.split_title}"
+
+
+def size_of(contest: Contest) -> str:
+    return f"{contest.size or contest.items:,} {contest.noun}"
 
 
 def is_thin(score: Score) -> bool:
@@ -44,22 +43,39 @@ def probe_sentence(contests: Iterable[Contest]) -> str:
 
 def folds_sentence(findings: Findings, contests: Iterable[Contest]) -> str:
     """Return a sentence that says whether the scores are of folds or of a single test side."""
-    splits = list(dict.fromkeys(contest.split for contest in contests))
     foldable = {split.name for split in SPLITS if "folds" in split.options}
-    without_folds = [name for name in splits if name not in foldable]
-    if without_folds == splits:
-        return "Scores are of a single test side."
-    sentence = f"Each score pools the out-of-fold predictions of {findings.recipe.folds} folds."
-    if without_folds:
-        sentence += f" Under {in_words(without_folds)} there is a single test side."
-    return sentence
+    titles_of = defaultdict(list)
+    for contest in contests:
+        how = f"pools the held-out predictions of {findings.recipe.folds} folds"
+        if contest.split not in foldable:
+            how = _HOW_SCORED.get(contest.split, "is of a single test set")
+        titles_of[how].append(contest.split_title)
+    usual, *others = titles_of
+    exceptions = [f" With the test set “{in_words(titles_of[how])}”, it {how}." for how in others]
+    return f"Each score {usual}.{''.join(exceptions)}"
+
+
+def flags_sentence(findings: Findings) -> str:
+    """Return what the raised signs beside the scores mean."""
+    sentence = f"{FLAGS['better']} and {FLAGS['worse']}: clearly better or worse than the floor."
+    bases = [findings.contests[gain.contest].gain_base for gain in findings.gains if gain.over == OVER_POSITION]
+    if bases:
+        sentence += (
+            f" {FLAGS['gain']}: a clear gain over the best that {' or '.join(dict.fromkeys(bases))} alone can do."
+        )
+    other = findings.recipe.gain_over
+    if any(gain.over != OVER_POSITION for gain in findings.gains):
+        sentence += f" {FLAGS['gain over']}: a clear gain when joined to {other}."
+    return sentence + " A score without such a sign is not shown to differ."
 
 
 def seeds_sentences(findings: Findings) -> list[str]:
     """Return what the verdicts are about: methods over their seeds, or single sets of vectors."""
     sentences = []
     if any(score.replicates > 1 for score in findings.scores):
-        sentences.append("± is the standard deviation over seeds, and verdicts on such a mean hold over seeds too.")
+        sentences.append(
+            "± is the standard deviation over the embedder’s seeds, and verdicts on such a mean hold over seeds too."
+        )
     single = [score.embedder for score in findings.scores if score.one_seed and not score.leaks]
     if single:
         sentences.append(f"With one seed, verdicts on {in_words(single)} are about these vectors, and not the method.")
@@ -69,6 +85,8 @@ def seeds_sentences(findings: Findings) -> list[str]:
 def cover_sentence(findings: Findings) -> str:
     if not any(map(is_thin, findings.scores)):
         return ""
+    if findings.recipe.protocol:
+        return "A percentage is the share of the samples that have a vector. The others get zeros."
     return "A percentage is the share of the items that is covered. Two rivals are compared on those that both cover."
 
 
@@ -80,14 +98,22 @@ def leak_sentence(findings: Findings) -> str:
 
 def score_sentences(findings: Findings) -> str:
     """Return all that explains the notes beside the scores."""
-    return " ".join(filter(None, [*seeds_sentences(findings), cover_sentence(findings), leak_sentence(findings)]))
+    reasons = dict.fromkeys(score.unranked for score in findings.scores if score.unranked and not score.leaks)
+    unranked = [f"“Unranked”: {reason}" for reason in reasons]
+    about_notes = [*seeds_sentences(findings), cover_sentence(findings), leak_sentence(findings), *unranked]
+    return " ".join(filter(None, [flags_sentence(findings), *about_notes]))
 
 
-def gain_sentence(base: str) -> str:
+def gain_sentence(base: str, findings: Findings) -> str:
     """Return what a gain over position, or over another embedding, tests."""
     if base != OVER_POSITION:
         return (
             f"Does the embedding know more than {base}? The probe gets both, and is compared with it on {base} alone."
+        )
+    if all(contest.gain_base != OVER_POSITION for contest in findings.contests):
+        return (
+            "Does the embedding know more than the history? The same model forecasts with and without it. A gain "
+            "counts only if it beats the strongest floor too."
         )
     return (
         "Does the embedding know more than where a place is? A model that also sees the labels nearby is fitted with "

@@ -163,6 +163,7 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
     learned_from = plan.training_side(first)
     trained_on = int(used_rows(choices, learned_from, TRAIN).sum())
     counts = first.counts() | {"test": len(table), "trained_on": trained_on, "resampled_groups": bootstrap.groups}
+    counts["items"] = task.size(first, table)
     if len(scored) < len(table):
         counts["scored"] = len(scored)
         facts["notes"].append(f"It and its floors are scored on the {len(scored):,} test items that have a vector.")

@@ -36,7 +36,7 @@ def choose_source(name: str, dataset: Dataset, setting: Setting) -> Source:
     if other.kind != dataset.kind:
         raise ObsrError(f"{refusal} one holds {other.kind}, and the other {dataset.kind}.")
 
-    given = {option: value for option, value in setting.variants.items() if option in task.options}
+    given = {option: value for option, value in setting.variants.items() if option in (*task.options, "where")}
     given |= {"resolution": setting.resolution, "seed": setting.split_seed}
     if task.suits(other):
         given["task"] = task.name

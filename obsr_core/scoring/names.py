@@ -45,7 +45,7 @@ def glossary(metrics: Iterable[str]) -> dict[str, str]:
 
 def higher_is_better(metric: str) -> bool:
     """Return whether a metric grows as predictions improve. Errors and distances do not."""
-    return metric in ("r2", "macro_f1") or _is_share(metric)
+    return metric in ("r2", "macro_f1") or is_share(metric)
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -85,7 +85,7 @@ def written(metric: str, value: float | None, unit: str = "", like: float | None
     """
     if value is None:
         return "undefined"
-    if _is_share(metric):
+    if is_share(metric):
         return f"{value:.1%}"
     if metric in ("mape", "smape"):
         return f"{value:.1f}%"
@@ -103,5 +103,5 @@ def _without_horizon(metric: str) -> str:
     return metric.partition("@")[0]
 
 
-def _is_share(metric: str) -> bool:
-    return metric.startswith(("accuracy", "top"))
+def is_share(metric: str) -> bool:
+    return metric.startswith(("accuracy", "top", "hit_rate", "pei"))

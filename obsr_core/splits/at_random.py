@@ -10,6 +10,7 @@ from obsr_core.splits.sides import stratified
 
 
 class AtRandom(Split[Items]):
+    title = "random"
     options = ("folds",)
 
     def divide(self, dataset: Dataset, setting: Setting, items: Items) -> Division:

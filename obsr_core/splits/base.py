@@ -36,7 +36,7 @@ class Split(Generic[Kind]):
     name: str
     # Its help text, in the command and on the pages.
     summary: str
-    # What it holds out, in the words of a table or a page.
+    # What it holds out. It completes "Test set: ", and defaults to its name.
     title = ""
     # The kind of item that it can divide, with that kind's subclasses.
     kind: type[Items]

@@ -43,6 +43,7 @@ def by_blocks(places: Places, setting: Setting) -> np.ndarray:
 
 class Blocks(Split[Places]):
     name = "blocks"
+    title = "whole areas"
     summary = "Whole blocks of cells, with the training cells next to a test block left out. It tests new areas."
     kind = Places
     options = ("block_levels", "folds")

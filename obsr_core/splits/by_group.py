@@ -15,6 +15,7 @@ from obsr_core.splits.sides import FEWEST_ITEMS, TooSmallToSplit, stratified
 
 class ByGroup(Split[Trips]):
     name = "groups"
+    title = "whole recordings or vehicles"
     summary = "Whole recordings, or with --group whole vehicles or people, a fifth for testing. It tests newcomers."
     kind = Trips
     options = ("group", "folds")

@@ -22,6 +22,7 @@ class RandomPoints(AtRandom):
 
 class CellsOfPoints(Split[Points]):
     name = "cells"
+    title = "whole cells"
     summary = "The rows of whole cells, a fifth for testing. It tests an address with no known one in its cell."
     kind = Points
     options = ("folds",)
@@ -35,6 +36,7 @@ class CellsOfPoints(Split[Points]):
 
 class LatestPoints(Split[Points]):
     name = "time"
+    title = "the latest"
     summary = "The latest fifth of the rows is the test side. It tests the future."
     kind = Points
 

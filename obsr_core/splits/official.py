@@ -29,12 +29,15 @@ class OfficialCells(Split[Cells]):
     """The authors have a split for each resolution, with labels of its own."""
 
     name = "official"
+    title = "the authors’ own"
     summary = _SUMMARY
     kind = Cells
 
     def checked(self, dataset: Dataset, setting: Setting) -> Setting:
         if setting.options["empty"] == "zero":
             raise ObsrError(refusal("empty"))
+        if setting.options["where"]:
+            raise ObsrError("The authors' labels are of all rows, so --where needs another split.")
         official.check_exists(dataset, str(setting.resolution))
         return setting
 
@@ -50,6 +53,7 @@ class OfficialTrips(Split[Trips]):
     """The authors have a split for each task."""
 
     name = "official"
+    title = "the authors’ own"
     summary = _SUMMARY
     kind = Trips
 

@@ -37,6 +37,12 @@ def find_split(name: str, kind: type[Items]) -> Split[Any] | None:
     return next(iter([*exact, *narrower]), None)
 
 
+def split_title(name: str, kind: type[Items]) -> str:
+    """Return what a stored run's split holds out, in plain words."""
+    split = find_split(name, kind)
+    return (split and split.title) or name
+
+
 def splits_for(kind: type[Items], dataset: Dataset) -> dict[str, Split[Any]]:
     suited: dict[str, Split[Any]] = {}
     for split in SPLITS:

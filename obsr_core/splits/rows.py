@@ -13,6 +13,7 @@ from obsr_core.splits.sides import stratified
 
 class RowsOfCells(Split[Cells]):
     name = "rows"
+    title = "single rows, which leak"
     summary = "Single rows at random, so one cell can be on both sides. It is here to show what such a leak does."
     kind = Cells
     leaky = True

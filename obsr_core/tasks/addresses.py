@@ -31,6 +31,7 @@ def column_names(setting: Setting) -> list[str]:
 
 class OfPoints(Task):
     asked_as = "point"
+    is_standard = False
     short_title = "Each row"
     kind: type[Items] = Points
     options = ("columns",)

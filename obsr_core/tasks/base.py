@@ -56,6 +56,8 @@ class Task:
     # The options that it heeds, and its own defaults for them.
     options: tuple[str, ...] = ()
     defaults: ClassVar[Mapping[str, Any]] = {}
+    # Whether a benchmark runs it unasked, on each dataset that it suits.
+    is_standard = True
     # The page that shows its runs.
     page = "Predictions"
     # Whether the labels are counts.
@@ -136,6 +138,10 @@ class Task:
     def groups(self, table: pa.Table) -> Groups:
         """Return which rows of a run's table an interval resamples together."""
         return self.kind.resampling_groups(table)
+
+    def size(self, fold: Fold[Any], table: pa.Table) -> int:
+        """Return how many items the dataset has."""
+        return int(fold.items.usable.sum())
 
     def facts(self, fold: Fold[Any], table: pa.Table) -> dict[str, Any]:
         """Return the fields of a run's record that only this task has. With folds, `table` has the rows of all."""

@@ -28,6 +28,7 @@ class OfSamples(Task):
 
     title = "CityRep's protocol"
     asked_as = PROTOCOL
+    is_standard = False
     short_title = "CityRep's protocol"
     kind: type[Items] = Samples
     default_model = "cityrep"

@@ -6,7 +6,6 @@ import numpy as np
 
 from obsr_core.datasets import official, store
 from obsr_core.datasets.browsing import count_rows
-from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.other_targets import other_targets
 from obsr_core.datasets.polygons import load_polygons
 from obsr_core.datasets.trips import load_trips, occupied
@@ -20,7 +19,7 @@ def _spread(values: np.ndarray) -> dict[str, float]:
 
 
 def describe(dataset: store.Dataset, setting: Setting) -> dict[str, Any]:
-    where, record, entry = Filter(setting.city), dataset.record, dataset.entry
+    where, record, entry = setting.where, dataset.record, dataset.entry
     targets = occupied(dataset, setting.resolution, where)
     about: dict[str, Any] = {
         "name": dataset.name,
@@ -39,10 +38,9 @@ def describe(dataset: store.Dataset, setting: Setting) -> dict[str, Any]:
             "duration_s": _spread(trips.duration_s),
             "path_cells": _spread(trips.paths.lengths),
         }
-        if setting.city:
-            about["rows"] = dataset.query("SELECT sum(len(lat))::BIGINT FROM data WHERE city = ?", [setting.city])[0][
-                0
-            ].as_py()
+        condition, parameters = where.sql()
+        fixes = dataset.query(f"SELECT sum(len(lat))::BIGINT FROM data WHERE {condition}", parameters)
+        about["rows"] = fixes[0][0].as_py()
     else:
         labels = load_polygons(dataset, where).values if dataset.has_polygons else targets.values
         about |= {"rows": count_rows(dataset, where), "other_targets": other_targets(dataset)}

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from obsr_core.datasets.conditions import narrowed
+from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.grid.cells import checked_resolution
@@ -20,20 +22,26 @@ from obsr_core.tasks.registry import TASKS, choose_task
 
 
 def choose_setting(dataset: Dataset, given: Mapping[str, Any], others: Sequence[HasOptions] = ()) -> Setting:
-    """Return the setting with its defaults filled in, and with those variants that apply. No table is read.
+    """Return the setting with its defaults filled in, and with those variants that apply.
 
     `given` holds options that are not at their defaults. `others` are further parts that heed some, such as a model.
     """
     options: RunOptions = with_defaults(RunOptions, given)
     task = choose_task(dataset, options["task"])
     split = choose_split(task.kind_for(dataset), dataset, options["split"])
+    city = _checked_city(dataset, options["city"])
+    variants = variants_for([task, split, *others], given)
+    rows = Filter(city)
+    if variants.pop("where", None):
+        rows, variants["where"] = narrowed(dataset, rows, given["where"])
     setting = Setting(
         task=task.name,
         resolution=checked_resolution(given.get("resolution", dataset.entry.resolution)),
         split=split.name,
         split_seed=given.get("split_seed", options["seed"]),
-        city=_checked_city(dataset, options["city"]),
-        variants=variants_for([task, split, *others], given),
+        city=city,
+        where=rows,
+        variants=variants,
     )
     return split.checked(dataset, task.checked(dataset, setting))
 

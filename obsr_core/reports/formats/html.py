@@ -3,7 +3,7 @@
 from obsr_core.reports.formats.table import Cell, Column, Plot, Row, Span, Table
 from obsr_core.viz.colours import escape_html
 
-_TAG_OF_STYLE = {"small": "small", "italic": "i", "code": "code"}
+_TAG_OF_STYLE = {"small": "small", "italic": "i", "code": "code", "raised": "sup"}
 
 
 def to_html(table: Table, css_class: str = "") -> str:

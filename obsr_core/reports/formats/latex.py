@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from obsr_core.reports.formats.table import Cell, Table
+from obsr_core.reports.formats.table import Cell, Span, Table
 from obsr_core.reports.formats.tex_text import macro_definitions, tex
 
 _COMMAND_OF_MARK = {"best": r"\textbf", "tied": r"\underline"}
@@ -38,9 +38,23 @@ def _row(cells: Sequence[Cell], alignments: Sequence[str], vertical_alignment: s
 
 
 def _cell(cell: Cell, alignment: str, vertical_alignment: str) -> str:
-    source = r"\\".join(map(tex, cell.lines))
-    if len(cell.lines) > 1:
+    lines = [""]
+    for span in [*cell.spans, *(Span(f" {note}", "small") for note in cell.notes)]:
+        if span.starts_line:
+            lines.append("")
+        lines[-1] += _span(span, cell.mark)
+    source = r"\\".join(lines)
+    if len(lines) > 1:
         source = rf"\begin{{tabular}}[{vertical_alignment}]{{@{{}}{alignment}@{{}}}}{source}\end{{tabular}}"
-    if cell.mark in _COMMAND_OF_MARK:
-        source = f"{_COMMAND_OF_MARK[cell.mark]}{{{source}}}"
+    return source
+
+
+def _span(span: Span, mark: str) -> str:
+    source = ("\\," if span.text.startswith(" ") else "") + tex(span.text)
+    if span.style == "small":
+        return rf"{{\scriptsize {source}}}"
+    if span.style == "raised":
+        return rf"\textsuperscript{{{source}}}"
+    if source and mark in _COMMAND_OF_MARK:
+        return f"{_COMMAND_OF_MARK[mark]}{{{source}}}"
     return source

@@ -15,7 +15,10 @@ ColumnKind = Literal["name", "text", "number", "plot"]
 
 @dataclass(frozen=True)
 class Span:
-    """A piece of a cell's text. In HTML, its `style` is "small", "italic", "code" or the name of a CSS class."""
+    """A piece of a cell's text. Its `style` is "small", "italic", "code", "raised" or a CSS class.
+
+    LaTeX knows "small" and "raised".
+    """
 
     text: str
     style: str = ""
@@ -38,7 +41,7 @@ class Cell:
     content: str | Sequence[Span] = ""
     # Small print after the content.
     notes: Sequence[str] = ()
-    # "best" is bold and "tied" is underlined. In HTML, any mark is a CSS class.
+    # "best" is bold and "tied" is underlined, but for small or raised text. In HTML, any mark is a CSS class.
     mark: str = ""
     # Only HTML shows the last three.
     link: str = ""

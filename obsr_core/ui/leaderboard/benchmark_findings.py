@@ -29,7 +29,8 @@ def show(findings: Findings) -> None:
         st.subheader(escape_markdown(f"Gain over {base}"), anchor=False)
         st.html(benchmark_tables.gains_html(findings, gains))
         st.caption(
-            f"{escape_markdown(wording.gain_sentence(base))} Each figure is the score with the embedding less that "
+            f"{escape_markdown(wording.gain_sentence(base, findings))} Each figure is the score with the "
+            "embedding less that "
             f"without, so for an error a gain is negative. {_CORRECTED}"
         )
     _details(findings)

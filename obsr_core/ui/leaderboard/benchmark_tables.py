@@ -45,14 +45,14 @@ def _board(table: Table) -> str:
 def _by_split(contests: Sequence[Contest], headings: Sequence[str], cells: Callable[[Contest], list[Cell]]) -> Table:
     """Return a row for each contest, with a panel for each split."""
     rows = []
-    for split, members in tables.by_split(contests).items():
+    for members in tables.by_split(contests).values():
         for contest in members:
             note = tables.metric_title(contest)
             if contest.unranked:
                 note += " · not ranked"
             tooltip = f"{contest.measures}. {contest.items:,} scored by {contest.model}. {contest.unranked}"
             name = Cell(contest.title, notes=[note], tooltip=tooltip)
-            rows.append(Row([name, *cells(contest)], wording.split_title(split)))
+            rows.append(Row([name, *cells(contest)], wording.split_title(contest)))
     return Table([column("Target", "name"), *map(column, headings)], rows)
 
 
