@@ -13,9 +13,8 @@ from obsr_core.options.keywords import takes_options
 from obsr_core.runs import store
 
 if TYPE_CHECKING:
-    from obsr_core.mapping.city_map import CityMap
+    from obsr_core.mapping.files import Result
     from obsr_core.mapping.predictor import Predictor
-    from obsr_core.mapping.valuing import Valued
 
 
 @takes_options
@@ -35,6 +34,7 @@ def predict(
     """Return `prediction`, `low`, `high` and `unusual` for every cell or address, from a run fitted on all labels.
 
     A map is a GeoDataFrame. The frame's `attrs` say how the model did beside kriging, and how often its intervals held.
+    A run of hot spots gives the coming period's expected counts, with `low`, `high`, `rank` and `hot_spot`.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ def predict(
     >>> bool((cells["low"] <= cells["high"]).all())
     True
     """
-    from obsr_core.mapping.predicting import Order, carry_out
+    from obsr_core.mapping.predicting import Order, carry_out, forecast_for
 
     order = Order(
         model=str(run_id),
@@ -77,7 +77,7 @@ def predict(
         out=Path(out) if out else None,
         save=Path(save) if save else None,
     )
-    _, result = carry_out(order)
+    result = forecast_for(order) or carry_out(order)[1]
     return pd.DataFrame() if result is None else _as_frame(result)
 
 
@@ -87,12 +87,12 @@ def _own_work(embedding: Any, missing: Any, model: Any) -> Any:
     return OwnWork([Path(each) if isinstance(each, str) else each for each in as_list(embedding)], missing, model)
 
 
-def _as_frame(result: CityMap | Valued) -> pd.DataFrame:
-    from obsr_core.mapping.city_map import CityMap
+def _as_frame(result: Result) -> pd.DataFrame:
     from obsr_core.mapping.files import with_outlines
+    from obsr_core.mapping.valuing import Valued
 
     warn(result.summary.warnings)
-    frame = with_outlines(result) if isinstance(result, CityMap) else result.table
+    frame = result.table if isinstance(result, Valued) else with_outlines(result)
     frame.attrs = result.summary.model_dump()
     return frame
 

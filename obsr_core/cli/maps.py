@@ -11,7 +11,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.options.imports import AddressOptions
 
 if TYPE_CHECKING:
-    from obsr_core.mapping.records import Skill, Subject, Summary, Valuation
+    from obsr_core.mapping.records import Outlook, Skill, Subject, Summary, Valuation
 
 app = typer.Typer()
 
@@ -30,18 +30,21 @@ def predict(
     as_json: Json = False,
     **options: Unpack[AddressOptions],
 ) -> None:
-    """Fit a run's recipe on all labels, and predict every cell of the area, or some addresses, with 90% intervals."""
+    """Fit a run's recipe on all labels, and predict every cell, some addresses or the next period, with intervals."""
     from obsr_core.mapping import saving
-    from obsr_core.mapping.predicting import Order, carry_out
+    from obsr_core.mapping.predicting import Order, carry_out, forecast_for
     from obsr_core.mapping.refitting import OwnWork
 
     if not (out or save):
         raise ObsrError("Name a file for the predictions with --out, or for the model with --save.")
     own = OwnWork(embedding or (), missing)
+    order = Order(model=run_id, at=at, area=area, on=on, reading=options, own=own, out=out, save=save)
     with showing_progress():
-        predictor, result = carry_out(
-            Order(model=run_id, at=at, area=area, on=on, reading=options, own=own, out=out, save=save)
-        )
+        forecast = forecast_for(order)
+    if forecast:
+        return _print_forecast(forecast.summary, out, as_json)
+    with showing_progress():
+        predictor, result = carry_out(order)
     subject = result.summary if result else predictor.subject
     warn(subject.warnings)
     if as_json:
@@ -52,6 +55,14 @@ def predict(
         print(f"Wrote {_counted(result.summary, out)}")
     if save:
         print(f"Saved the model as {save}. {saving.HOLDS_DATA}")
+
+
+def _print_forecast(outlook: "Outlook", out: Path | None, as_json: bool) -> None:
+    warn(outlook.warnings)
+    if as_json:
+        return print_json(outlook.model_dump() | {"file": str(out)})
+    print(printable(outlook.in_words()), *outlook.notes)
+    print(f"Wrote {outlook.cells:,} cells to {out}: {outlook.hot_spots:,} are hot spots.")
 
 
 def _counted(summary: "Summary | Valuation", out: Path) -> str:

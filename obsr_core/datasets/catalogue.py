@@ -15,6 +15,8 @@ class Entry:
     summary: str = ""
     source: str = ""
     licence: str = ""
+    # What its rows are called, in the plural.
+    rows_are: str = ""
     # For a citation: its makers as BibTeX spells them, and the year of the data or of its paper.
     author: str = ""
     year: int | None = None
@@ -54,9 +56,11 @@ CATALOGUE: dict[str, Entry] = {
     "king_county": Entry(
         "King County house sales",
         POINTS,
-        "The paper's complete housing dataset: sales around Seattle in 2014 and 2015.",
+        "House sales around Seattle in 2014 and 2015. Scores leave out the 4,242 cheapest and dearest, as "
+        "the OBSR paper does.",
         "King County, Washington",
         "CC0",
+        rows_are="sales",
         author="{King County, Washington}",
         year=2015,
         task="hpp",
@@ -73,6 +77,7 @@ CATALOGUE: dict[str, Entry] = {
         "Shootings of 2022 and 2023 in central Chicago, with roads, land use and water.",
         "City of Chicago Data Portal (modified from its source; used at one's own risk)",
         "City of Chicago terms of use",
+        rows_are="shootings",
         author="{City of Chicago}",
         year=2023,
         task="cap",
@@ -87,6 +92,7 @@ CATALOGUE: dict[str, Entry] = {
         "Nightly prices of short-term rentals in 2015.",
         "Inside Airbnb",
         "CC BY 4.0",
+        rows_are="listings",
         author="{Inside Airbnb}",
         year=2015,
         task="strpp",
@@ -100,6 +106,7 @@ CATALOGUE: dict[str, Entry] = {
         "Unemployment rates of about 2009 in the counties of the contiguous United States.",
         "US Bureau of Labor Statistics and Census Bureau; outlines from US Atlas",
         "Public domain; outlines ISC",
+        rows_are="counties",
         author="{US Bureau of Labor Statistics} and {US Census Bureau}",
         year=2009,
         target="Unemployment rate",
@@ -135,6 +142,7 @@ CATALOGUE: dict[str, Entry] = {
         "Nightly prices in six cities, each in its own currency.",
         "Inside Airbnb",
         "CC BY 4.0",
+        rows_are="listings",
         author="{Inside Airbnb}",
         year=2023,
         task="strpp",
@@ -160,6 +168,7 @@ CATALOGUE: dict[str, Entry] = {
         "Crimes reported to the Chicago Police Department.",
         "City of Chicago Data Portal, dataset ijzp-q8t2",
         "CC0, according to the paper",
+        rows_are="reports",
         author="{City of Chicago}",
         year=2022,
         task="cap",
@@ -176,6 +185,7 @@ CATALOGUE: dict[str, Entry] = {
         "Crime incidents recorded by the Philadelphia Police Department.",
         "City of Philadelphia, table incidents_part1_part2",
         "City of Philadelphia License (no redistribution)",
+        rows_are="reports",
         author="{City of Philadelphia}",
         year=2023,
         task="cap",
@@ -198,6 +208,7 @@ CATALOGUE: dict[str, Entry] = {
         "Incident reports of the San Francisco Police Department.",
         "DataSF, dataset wg3w-h783",
         "PDDL",
+        rows_are="reports",
         author="{San Francisco Police Department}",
         year=2024,
         task="cap",

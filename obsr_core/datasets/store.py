@@ -56,6 +56,17 @@ class Dataset:
         return self.kind == POINTS and "target" not in self.record.columns
 
     @property
+    def rows_are(self) -> str:
+        """What its rows are called, in the plural."""
+        if self.name in CATALOGUE and CATALOGUE[self.name].rows_are:
+            return CATALOGUE[self.name].rows_are
+        if self.record.measurement_m is not None:
+            return "pixels"
+        if self.counts_points and self.record.period:
+            return "events"
+        return "trips" if self.has_trips else self.kind
+
+    @property
     def target_columns(self) -> list[str]:
         """As the user's file named them."""
         return [self.record.columns["target"]] if "target" in self.record.columns else []

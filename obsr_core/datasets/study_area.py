@@ -11,7 +11,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.grid.cells import NO_CELL, cells_to_xyz_m, find, resolutions_of
 from obsr_core.grid.overlaps import areas_m2, touched_cells
 from obsr_core.grid.rings import adjacent, with_margin
-from obsr_core.grid.sizes import cell_area_m2
+from obsr_core.grid.sizes import cell_area_m2, cell_spacing_m
 from obsr_core.storage import limits
 from obsr_core.storage.cache import cached
 
@@ -38,7 +38,7 @@ def filled(cells: np.ndarray) -> np.ndarray:
     """
     resolution, xyz = int(resolutions_of(cells[:1])[0]), cells_to_xyz_m(cells)
     check_area(len(cells), resolution)
-    step_m = (cell_area_m2(resolution) * 2 / 3**0.5) ** 0.5
+    step_m = cell_spacing_m(resolution)
     spacing_m = np.quantile(KDTree(xyz).query(xyz, [min(4, len(cells))])[0], 0.9)
     reach = int(np.clip(round(2 * spacing_m / step_m), 2, _WIDEST_REACH))
     grown = with_margin(cells, reach)

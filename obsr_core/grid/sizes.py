@@ -14,3 +14,8 @@ def finest_no_smaller_than(area_m2: float) -> int:
 
 def nearest_in_size(area_m2: float) -> int:
     return min(range(16), key=lambda resolution: abs(np.log(cell_area_m2(resolution) / area_m2)))
+
+
+def cell_spacing_m(resolution: int) -> float:
+    """Return the usual distance between the centres of two neighbours, which is a cell's width."""
+    return (cell_area_m2(resolution) * 2 / 3**0.5) ** 0.5

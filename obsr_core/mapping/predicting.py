@@ -9,6 +9,7 @@ from obsr_core.errors import ObsrError, listing
 from obsr_core.mapping import files, saving
 from obsr_core.mapping.areas import AreaChoice
 from obsr_core.mapping.city_map import NEEDS_ADDRESSES, CityMap
+from obsr_core.mapping.forecasting import NextPeriod
 from obsr_core.mapping.predictor import Predictor
 from obsr_core.mapping.preparing import Preparation
 from obsr_core.mapping.refitting import OwnWork
@@ -18,6 +19,7 @@ from obsr_core.options.imports import AddressOptions
 from obsr_core.readers.addresses import read_addresses
 from obsr_core.readers.options import read_options
 from obsr_core.runs.store import open_run
+from obsr_core.tasks.base import Predicts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,25 @@ def carry_out(order: Order) -> tuple[Predictor, CityMap | Valued | None]:
     return predictor, result
 
 
+def forecast_for(order: Order) -> NextPeriod | None:
+    """Return the coming period's forecast after writing its file, or None unless the run is of hot spots."""
+    run = None if saving.is_model_file(order.model) else open_run(order.model)
+    if run is None or run.task_spec.predicts != Predicts.EVENTS:
+        return None
+    others = {"at": order.at is not None, "area": order.area, "on": order.on, "save": order.save, **order.reading}
+    unfit = [flag(name) for name, given in others.items() if given]
+    if unfit:
+        raise ObsrError(
+            f"A forecast of hot spots covers its own area, and is made anew each time. Leave out {listing(unfit)}."
+        )
+    if order.out:
+        files.check_file(order.out, order.own.embeddings, NextPeriod)
+    forecast = NextPeriod.of(run, order.own)
+    if order.out:
+        files.write(forecast, order.out)
+    return forecast
+
+
 def predictor_for(order: Order) -> Predictor:
     if saving.is_model_file(order.model):
         if order.area or order.on or order.own.embeddings or order.own.estimator is not None:
@@ -81,6 +102,6 @@ def _check(order: Order) -> None:
         raise ObsrError(f"{listing(unread)}: these say how to read the file of --at, or of --area. Name that too.")
     inputs = [order.at, order.area, Path(order.model), *order.own.embeddings]
     if order.out:
-        files.check_file(order.out, inputs, has_addresses)
+        files.check_file(order.out, inputs, Valued if has_addresses else CityMap)
     if order.save:
         saving.check_model_file(order.save, inputs)

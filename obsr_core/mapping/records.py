@@ -108,6 +108,34 @@ class Valuation(Skill, Subject):
     unusual: int
 
 
+class Outlook(BaseModel):
+    """What it prints of the coming period's forecast."""
+
+    run: str
+    target: str
+    unit: str = ""
+    classes: None = None
+    # Its first day, and the same in words.
+    period: str
+    period_title: str
+    cells: int
+    hot_spots: int
+    # In all cells together.
+    expected: float
+    # In the backtest: the share of the events that fell in the hot spots, and of the counts within their intervals.
+    caught: float | None
+    coverage: float
+    notes: list[str]
+    warnings: list[str]
+
+    def in_words(self) -> str:
+        caught = "" if self.caught is None else f"its hot spots caught {self.caught:.0%} of them, and "
+        return (
+            f"About {self.expected:,.0f} {self.target.lower()} are expected in {self.period_title}. When earlier "
+            f"periods were forecast in the same way, {caught}the 90% intervals held {self.coverage:.1%} of the counts."
+        )
+
+
 class Companion(BaseModel):
     """A tag of the map whose counts go with what an embedding adds to the prediction."""
 

@@ -25,7 +25,7 @@ _SWEEPS = 3
 _MOST_ROWS = 20_000
 
 
-class _Part:
+class LikeliestRidge:
     """One embedding's whitened vectors, decomposed once for every penalty."""
 
     def __init__(self, vectors: np.ndarray) -> None:
@@ -62,7 +62,7 @@ def _trend(surface: Surface, vectors: np.ndarray, labels: np.ndarray, widths: tu
     whitening = surface.whitening()
     whitening = whitening[:: -(-whitening.shape[0] // _MOST_ROWS)]
     whitened = whitening.astype(np.float32) @ vectors
-    parts = [_Part(columns) for columns in np.split(whitened, np.cumsum(widths)[:-1], axis=1)]
+    parts = [LikeliestRidge(columns) for columns in np.split(whitened, np.cumsum(widths)[:-1], axis=1)]
     residuals = whitening @ (labels - labels.mean(axis=0))
     weights = [np.zeros((width, labels.shape[1])) for width in widths]
     for _ in range(_SWEEPS if len(parts) > 1 else 1):

@@ -24,6 +24,10 @@ def _of_durations(*description: str, **facts: Any) -> Model:
     return _model(Predicts.DURATION, *description, **facts)
 
 
+def _of_events(*description: str, **facts: Any) -> Model:
+    return _model(Predicts.EVENTS, *description, **facts)
+
+
 def _of_paths(*description: str, options: tuple[str, ...] = (), **facts: Any) -> Model:
     return _model(Predicts.PATH, *description, options=(*options, "futures"), **facts)
 
@@ -100,6 +104,26 @@ MODELS: list[Model] = [
     _of_classes("kriging", "Kriging", _KRIGING, "kriging:kriging", needs_embedding=False),
     _of_classes("kriged", "Kriging with a trend", _KRIGED, "kriged_trend:kriged_trend", probe=False),
     _of_classes("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
+    _of_events(
+        "best",
+        "Best",
+        "Each cell's history, drawn towards what its neighbours and its embedding make likely, with the seasons.",
+        "best_events:best",
+        probe=False,
+    ),
+    _of_events(
+        "last_period", "Last period", "The last period's counts.", "event_floors:last_period", needs_embedding=False
+    ),
+    _of_events(
+        "average", "Long-run average", "Each cell's mean so far.", "event_floors:average", needs_embedding=False
+    ),
+    _of_events(
+        "kernel",
+        "Kernel density",
+        "Earlier events, spread over a tuned radius and faded with age.",
+        "event_floors:kernel",
+        needs_embedding=False,
+    ),
     _of_durations(
         "lstm", "LSTM", "The paper's network. Sees the path's embeddings only.", "duration_networks:lstm", **_epochs(50)
     ),

@@ -98,6 +98,42 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
             choice_titles={"paper": "The paper's", "observed": "At a real fix"},
         ),
     ]
+    period: Annotated[
+        Literal["day", "week", "month"],
+        Option(
+            "For hot spots: the stretch of time that is forecast. A week starts on Monday.",
+            "P",
+            default="month",
+            varies=Varies.ITEMS,
+            only_for="--task hotspots",
+            phrase="by {}".format,
+            title="Forecast each",
+        ),
+    ]
+    periods: Annotated[
+        int | None,
+        Option(
+            "For hot spots: how many of the last periods are forecast, to score the model. Default: up to 12.",
+            least=1,
+            most=366,
+            varies=Varies.ITEMS,
+            only_for="--task hotspots",
+            phrase="the last {:.0f} periods".format,
+            title="Periods to test on",
+        ),
+    ]
+    lookback: Annotated[
+        int | None,
+        Option(
+            "For hot spots: a forecast sees the events of only this many periods before it. Default: all.",
+            least=1,
+            most=100_000,
+            varies=Varies.TRAINING,
+            only_for="--task hotspots",
+            phrase="looking back {:.0f}".format,
+            title="Periods to look back",
+        ),
+    ]
     columns: Annotated[
         str | list[str] | None,
         Option(

@@ -12,9 +12,10 @@ import pyarrow as pa
 from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
-from obsr_core.scoring.intervals import Bootstrap, Comparison
+from obsr_core.scoring.intervals import Comparison
 from obsr_core.scoring.metrics import Terms
 from obsr_core.scoring.replicates import over_seeds, variance_of_mean
+from obsr_core.scoring.two_way import Resampler, resampler
 
 # An entrant's runs on one split: one for each seed, or for each of the user's files.
 Replicates = Sequence[Run]
@@ -38,7 +39,7 @@ class Round:
     entrants: dict[str, list[Run]] = field(default_factory=dict)
     _tables: dict[str, pa.Table] = field(default_factory=dict, repr=False)
     _terms: dict[tuple[str, bytes], Terms] = field(default_factory=dict, repr=False)
-    _bootstraps: dict[bytes, Bootstrap] = field(default_factory=dict, repr=False)
+    _bootstraps: dict[bytes, Resampler] = field(default_factory=dict, repr=False)
 
     @property
     def sign(self) -> int:
@@ -77,10 +78,10 @@ class Round:
         scores = [terms.metrics()[self.metric] for terms in each]
         return Scored(Terms.mean_of(each), [score for score in scores if score is not None])
 
-    def _bootstrap(self, run: Run, rows: np.ndarray) -> Bootstrap:
+    def _bootstrap(self, run: Run, rows: np.ndarray) -> Resampler:
         key = np.packbits(rows).tobytes()
         if key not in self._bootstraps:
-            self._bootstraps[key] = Bootstrap(run.task_spec.groups(self._table(run).filter(rows)))
+            self._bootstraps[key] = resampler(run.task_spec.groups(self._table(run).filter(rows)))
         return self._bootstraps[key]
 
     def caveat(self, run: Run) -> str | None:

@@ -27,6 +27,8 @@ from obsr_core.tasks.folds import Fold
 from obsr_core.tasks.next_cells import futures_of
 from obsr_core.tasks.registry import TASKS
 
+_PUBLIC = ("id", "cell", "period", "prediction", "truth", "in_area", "history", "path", "city", "fold", "covered")
+
 
 def split_table(fold: Fold[Any]) -> pd.DataFrame:
     sides = {"id": fold.items.ids, "side": pa.array(SIDE_NAMES).take(fold.sides)}
@@ -40,11 +42,7 @@ def prediction_table(run: Run) -> pd.DataFrame:
     if futures:
         stored = stored.take(futures.chances.owners).drop_columns("prediction")
         stored = stored.append_column("prediction", futures.paths.to_arrow())
-    columns = {
-        name: stored[name]
-        for name in ("id", "prediction", "truth", "history", "path", "city", "fold", "covered")
-        if name in stored.column_names
-    }
+    columns = {name: stored[name] for name in _PUBLIC if name in stored.column_names}
     lists = {
         name: paths_to_hex(Ragged.from_arrow(column))
         for name, column in columns.items()

@@ -158,6 +158,8 @@ def used_rows(choices: Choices, fold: Fold[Any], side: int) -> np.ndarray:
     most = max(round(len(rows) * options["train_fraction"]), _FEWEST_ITEMS[side])
     if options["max_trips"]:
         most = min(most, options["max_trips"] if side == TRAIN else max(options["max_trips"] // 9, 10))
+    if most >= len(rows):
+        return fold.sides == side
     used = np.zeros(len(fold.sides), bool)
     used[rows[np.argsort(mix(rows, choices.seed))[:most]]] = True
     return used

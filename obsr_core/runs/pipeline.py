@@ -23,8 +23,9 @@ from obsr_core.runs.leaks import seems_to_leak, unexplained_by_line
 from obsr_core.runs.plan import Plan
 from obsr_core.runs.record import SEEMS_TO_LEAK, Floor, Metrics, Record
 from obsr_core.scoring.forecasts import Predicted
-from obsr_core.scoring.intervals import INTERVAL_METHOD, Bootstrap
+from obsr_core.scoring.intervals import INTERVAL_METHOD
 from obsr_core.scoring.metrics import Terms
+from obsr_core.scoring.two_way import Resampler, resampler
 from obsr_core.storage import workspace
 from obsr_core.storage.cache import METHOD_VERSION
 from obsr_core.storage.release import VERSION
@@ -154,7 +155,7 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
     with progress.timed(seconds, "scoring", "Scoring"):
         scored = table.filter(is_scored)
         terms = task.terms(scored)
-        bootstrap = Bootstrap(task.groups(scored))
+        bootstrap = resampler(task.groups(scored))
         intervals = bootstrap.intervals(terms)
         compared = {name: _floor(task, terms, each.filter(is_scored), bootstrap) for name, each in floors.items()}
     if bootstrap.caveat:
@@ -201,7 +202,7 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
     return Result(record, table)
 
 
-def _floor(task: Task, terms: Terms, floor_table: pa.Table, bootstrap: Bootstrap) -> Floor:
+def _floor(task: Task, terms: Terms, floor_table: pa.Table, bootstrap: Resampler) -> Floor:
     floor_terms = task.terms(floor_table)
     headline, *others = (bootstrap.compare_predictions(terms, floor_terms, metric) for metric in task.main_metrics)
     return Floor(

@@ -19,6 +19,8 @@ class Groups:
     folded: bool = False
     # What a reader should know where the groups are smaller than they ought to be.
     caveat: str | None = None
+    # Where items of one period err alike too, the period of each.
+    periods: np.ndarray | None = None
 
     @property
     def widening(self) -> float:

@@ -18,7 +18,7 @@ from obsr_core.scoring.stretching import allowing_for_heavy_tail, stretch_for, s
 
 # Stored with a run. The first was a symmetric bootstrap-t, and the second made no allowance for heavy tails.
 INTERVAL_METHOD = 3
-_RESAMPLES = 2000
+RESAMPLES = 2000
 # Where parts of blocks stand in for too few blocks: how many a block has, and by how much more intervals stretch.
 _PARTS_A_BLOCK = 6
 _FOR_PARTS = 1.3
@@ -87,7 +87,7 @@ class Bootstrap:
     def resampled(self, terms: Terms, metric: str) -> np.ndarray:
         """Return the metric on each resample, for ranking several sets of predictions. NaN where it is undefined."""
         if metric in terms.undefined:
-            return np.full(_RESAMPLES, np.nan)
+            return np.full(RESAMPLES, np.nan)
         totals = self._paired_weights @ self._totals(terms.columns)
         return _scores(terms.columns, totals)[metric]
 
@@ -203,13 +203,13 @@ class Bootstrap:
     def _weights(self) -> np.ndarray:
         """A row for each resample, with a weight for each group and for one group more."""
         random = np.random.default_rng([self._seed, 0])
-        return random.standard_exponential((_RESAMPLES, self._pooled_groups + 1))
+        return random.standard_exponential((RESAMPLES, self._pooled_groups + 1))
 
     @cached_property
     def _paired_weights(self) -> np.ndarray:
         """A row for each resample, with weights that vary as much more as a difference between models does."""
         random = np.random.default_rng([self._seed, 1])
-        return random.standard_gamma(self._widening**-2, (_RESAMPLES, self._pooled_groups))
+        return random.standard_gamma(self._widening**-2, (RESAMPLES, self._pooled_groups))
 
     @cached_property
     def _halves(self) -> np.ndarray:
@@ -284,7 +284,7 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
     direction = "higher" if difference > 0 else "lower"
     gap = f"{names.title(metric)} is {amount(difference)} {direction}"
     if comparison.interval is None:
-        return f"The test blocks or trips are too few to tell {first} from {second}; its {gap}."
+        return f"The test blocks, trips or periods are too few to tell {first} from {second}; its {gap}."
     if comparison.outcome == "same":
         return f"{first} scores exactly as {second} does."
     if comparison.both_useless:

@@ -17,6 +17,8 @@ from obsr_core.scoring.forecasts import Futures
 
 # The numbers of steps after which a predicted path is scored.
 HORIZONS = (1, 3, 5, 7, 10)
+# The shares of the area, in per cent, that count as hot spots.
+HOT_PERCENTS = (1, 5)
 _CHUNK_TRIPS = 20_000
 _TESTED = "tested"
 # Keeps the log loss of a move that was ruled out finite.
@@ -76,6 +78,8 @@ def from_means(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return _mean_over_splits(means)
     if "right" in means:
         return _class_metrics(means)
+    if "events" in means:
+        return _hot_spot_metrics(means)
     if "squared" in means:
         return _regression_metrics(means)
     # Every metric of paths is a plain mean.
@@ -95,6 +99,17 @@ def _mean_over_splits(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
             scores.append(from_means({name: mean / share for name, mean in own.items()}))
         stacked = {metric: np.array([each[metric] for each in scores]) for metric in scores[0]}
         return {metric: np.nansum(each, axis=0) / (~np.isnan(each)).sum(axis=0) for metric, each in stacked.items()}
+
+
+def _hot_spot_metrics(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    scores = {}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for percent in HOT_PERCENTS:
+            caught = means[f"caught {percent}"]
+            scores[f"hit_rate@{percent}"] = caught / means["events"]
+            scores[f"pai@{percent}"] = caught / means["events"] / (percent / 100)
+            scores[f"pei@{percent}"] = caught / means[f"hindsight {percent}"]
+    return scores | {"deviance": means["deviance"]}
 
 
 def _class_metrics(means: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -18,7 +18,12 @@ _TITLES = {
     "top3": ("Top 3", "Share of the true first moves that are among the three likeliest"),
     "log_loss": ("Log loss", "Mean surprise at the true first move, in nats; guessing has 1.79"),
     "dtw": ("DTW", "Dynamic time warping distance, summed over the first k steps"),
+    "hit_rate": ("Caught", "Share of the events that fell in the hot spots, which are the top k% of the area"),
+    "pai": ("PAI", "The share of the events that were caught, over the hot spots' share of the area"),
+    "pei": ("PEI*", "The events that were caught, over the most that hindsight could have caught in as much area"),
+    "deviance": ("Deviance", "Mean Poisson deviance: how far the expected counts are from the true ones"),
 }
+_OF_HOT_SPOTS = ("hit_rate", "pai", "pei")
 
 
 def title(metric: str) -> str:
@@ -29,6 +34,8 @@ def title(metric: str) -> str:
     """
     name, at_sign, horizon = metric.partition("@")
     short, _ = _TITLES[name]
+    if name in _OF_HOT_SPOTS:
+        return f"{short} in the top {horizon}%"
     return short + at_sign + horizon
 
 
@@ -45,7 +52,7 @@ def glossary(metrics: Iterable[str]) -> dict[str, str]:
 
 def higher_is_better(metric: str) -> bool:
     """Return whether a metric grows as predictions improve. Errors and distances do not."""
-    return metric in ("r2", "macro_f1") or is_share(metric)
+    return _without_horizon(metric) in ("r2", "macro_f1", "pai") or is_share(metric)
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -89,7 +96,9 @@ def written(metric: str, value: float | None, unit: str = "", like: float | None
         return f"{value:.1%}"
     if metric in ("mape", "smape"):
         return f"{value:.1f}%"
-    if metric in ("r2", "macro_f1", "log_loss"):
+    if metric.startswith("pai"):
+        return f"{value:z.2f}"
+    if metric in ("r2", "macro_f1", "log_loss", "deviance"):
         return f"{value:z.3f}"
     if "@" in metric:
         unit = "m"

@@ -6,7 +6,7 @@ from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
 from obsr_core.items.base import Items
 from obsr_core.items.points import Points
-from obsr_core.splits import at_random, blocks, by_group, cityrep, latest, of_points, official, rows
+from obsr_core.splits import at_random, blocks, by_group, cityrep, latest, of_points, official, rolling, rows
 from obsr_core.splits.base import Split
 
 SPLITS: list[Split[Any]] = [
@@ -20,6 +20,7 @@ SPLITS: list[Split[Any]] = [
     of_points.LatestPoints(),
     latest.LatestTrips(),
     by_group.ByGroup(),
+    rolling.Rolling(),
     official.OfficialCells(),
     official.OfficialTrips(),
 ]

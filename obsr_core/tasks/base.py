@@ -30,6 +30,7 @@ class Predicts(StrEnum):
     CLASS = "a class for each place"
     DURATION = "a trip's duration"
     PATH = "a trip's next cells"
+    EVENTS = "the events of the next period in each cell"
 
 
 class Task:
@@ -77,6 +78,10 @@ class Task:
 
     def suits(self, dataset: Dataset) -> bool:
         raise NotImplementedError
+
+    def objection(self, dataset: Dataset) -> str:
+        """Return what a dataset that it does not suit would need, where a user can see to that."""
+        return ""
 
     def kind_for(self, dataset: Dataset) -> type[Items]:
         """Return the class of its items on one dataset."""

@@ -2,7 +2,7 @@
 
 from obsr_core.datasets.store import Dataset
 from obsr_core.errors import ObsrError, listing
-from obsr_core.tasks import addresses, cityrep, classes, intensity, next_cells, travel_time, values
+from obsr_core.tasks import addresses, cityrep, classes, hotspots, intensity, next_cells, travel_time, values
 from obsr_core.tasks.base import Task
 
 TASKS: dict[str, Task] = {
@@ -16,6 +16,7 @@ TASKS: dict[str, Task] = {
         classes.Classes(),
         addresses.PointValue(),
         addresses.PointClass(),
+        hotspots.HotSpots(),
         cityrep.SampleValue(),
         cityrep.SampleClass(),
         next_cells.NextCells(),
@@ -33,5 +34,7 @@ def choose_task(dataset: Dataset, name: str | None = None) -> Task:
     name = (name or next(iter(suited))).lower()
     name = next((task.name for task in suited.values() if task.asked_as == name), name)
     if name not in suited:
-        raise ObsrError(f"{dataset.name} has no task {name[:40]!r}. It holds {dataset.kind}, for: {listing(suited)}.")
+        needs = TASKS[name].objection(dataset) if name in TASKS else ""
+        has = f"It holds {dataset.kind}, for: {listing(suited)}."
+        raise ObsrError(f"{dataset.name} has no task {name[:40]!r}. {needs or has}")
     return suited[name]
