@@ -17,7 +17,9 @@ import pandas as pd
 
 import obsr_core as obsr
 from obsr_core.benchmarks.judging import gain_over_position
-from obsr_core.grid.cells import cells_to_latlon, hex_to_cells
+from obsr_core.grid.cells import cells_to_hex, cells_to_latlon, find, hex_to_cells
+from obsr_core.grid.rings import adjacent, with_margin
+from obsr_core.items.cuts import HORIZON
 from obsr_core.reports.formats.markdown import to_markdown
 from obsr_core.reports.formats.table import Table
 from obsr_core.results.rounds import Round
@@ -31,6 +33,8 @@ SEEDS = 3
 TRIPS = 400
 # Cells of a path.
 STRETCH = 6
+STEPS = 8
+EVENTS_A_DAY = 25
 PLACES = ("brussels_airbnb", "chicago_shootings")
 
 
@@ -41,6 +45,8 @@ class World:
     options: dict[str, Any]
     cells: pd.Series
     causes: np.ndarray
+    # In place of the task's own, where that takes long to train or cannot see the causes.
+    probe: str | None = None
 
 
 def planted_places(random: np.random.Generator, repeat: int, of_classes: bool) -> World:
@@ -78,12 +84,49 @@ def planted_trips(random: np.random.Generator, repeat: int) -> World:
     return World(options, pd.Series(cells), causes)
 
 
+def planted_moves(random: np.random.Generator, repeat: int) -> World:
+    """Return walks around a real city, which are drawn to the cells whose causes are high."""
+    # They start far apart, so that earlier walks tell little of a cell.
+    starts = with_margin(hex_to_cells(obsr.get_cells(PLACES[0])["cell"]), 40)
+    cells = with_margin(starts, STEPS + HORIZON)
+    causes = random.normal(size=(len(cells), CAUSES))
+    here = random.choice(starts, TRIPS)
+    path = [here]
+    for _ in range(STEPS):
+        around = adjacent(here)
+        pull = causes[find(cells, around)].sum(axis=2)
+        # Nobody turns back, or the walks would circle in a few cells that the floor soon knows.
+        pull[(around[:, :, None] == np.column_stack(path)[:, None]).any(axis=2)] = -100
+        here = around[np.arange(TRIPS), (pull + random.gumbel(size=pull.shape)).argmax(axis=1)]
+        path.append(here)
+    lat, lon = cells_to_latlon(np.column_stack(path).ravel())
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(lat)), "min")
+    frame = pd.DataFrame({"trip": np.arange(TRIPS).repeat(STEPS + 1), "time": times, "lat": lat, "lon": lon})
+    obsr.import_dataset("planted", frame, id="trip", timezone="UTC", keep_strays=True, replace=True)
+    return World({"task": "hmp", "folds": 3}, cells_to_hex(cells).to_pandas(), causes, "best")
+
+
+def planted_events(random: np.random.Generator, repeat: int) -> World:
+    """Return a year of events on real places. The causes raise each cell's risk, and each month has its own luck."""
+    real = obsr.get_cells(PLACES[1], resolution=9)
+    cells = with_margin(hex_to_cells(real["cell"]), 3)
+    causes = random.normal(size=(len(cells), CAUSES))
+    rows = find(cells, hex_to_cells(real["cell"]))
+    risk = np.sqrt(real["count"].to_numpy()) * np.exp(causes[rows].sum(axis=1) / 2)
+    days = np.arange("2023-01-01", "2024-01-01", dtype="M8[D]")
+    luck = random.lognormal(0, 0.3, (12, len(rows)))[days.astype("M8[M]").astype(int) % 12]
+    day, place = np.nonzero(random.random(luck.shape) < EVENTS_A_DAY * luck * risk / risk.sum())
+    lat, lon = cells_to_latlon(cells[rows[place]])
+    obsr.import_dataset("planted", pd.DataFrame({"lat": lat, "lon": lon, "time": days[day]}), replace=True)
+    return World({"task": "hotspots", "lookback": 1}, cells_to_hex(cells).to_pandas(), causes)
+
+
 def verdicts(world: World, random: np.random.Generator) -> dict[tuple[str, str], bool]:
     """Return, for each claim, whether it was made where it is false, and where it is true. None is corrected."""
     task = TASKS[world.options["task"]]
     judge = Round(0, task.headline)
 
-    def run(values: np.ndarray | None, model: str = task.probe) -> list[Run]:
+    def run(values: np.ndarray | None, model: str | None = world.probe or task.probe) -> list[Run]:
         embedders: list[Any] = ["location"] if model == task.gain_model else []
         if values is not None:
             embedders.append(pd.DataFrame(values).add_prefix("e").assign(cell=world.cells))
@@ -106,7 +149,7 @@ def verdicts(world: World, random: np.random.Generator) -> dict[tuple[str, str],
     return {
         ("Pairs", "false"): judge.compare(*twins).outcome in ("better", "worse"),
         ("Pairs", "true"): judge.compare(exact, twins[0]).outcome == "better",
-        ("Floors", "false"): judge.against_floor(run(waves)).outcome == "better",
+        ("Floors", "false"): judge.against_floor(run(waves, task.probe)).outcome == "better",
         ("Floors", "true"): judge.against_floor(run(world.causes, task.gain_model)).outcome == "better",
         ("Gains", "false"): gain(waves) == "better",
         ("Gains", "true"): gain(world.causes) == "better",
@@ -127,6 +170,8 @@ KINDS: dict[str, Callable[[np.random.Generator, int], World]] = {
     "Numbers": lambda random, repeat: planted_places(random, repeat, of_classes=False),
     "Classes": lambda random, repeat: planted_places(random, repeat, of_classes=True),
     "Travel times": planted_trips,
+    "Next cells": planted_moves,
+    "Hot spots": planted_events,
 }
 
 

@@ -15,6 +15,8 @@ from obsr_core.scoring.metrics import Terms, from_means
 _FEWEST_PERIODS = 3
 _LEVEL = 0.05
 _POWER = 0.8
+# All blocks and periods share what each model has learnt, so they show less than all of the variance.
+_LUCK_OF_TRAINING = 1.25
 _ROUNDING = 1e-9
 
 # From totals of the terms to a score, over any leading axes.
@@ -80,6 +82,7 @@ class TwoWay:
         deviation, freedom = self._deviation(lead, np.concatenate([self._totals(first), self._totals(second)], axis=-1))
         if not np.isfinite(deviation):
             return Comparison(metric, difference, None, "unknown")
+        deviation *= _LUCK_OF_TRAINING**0.5
         if max(deviation, abs(difference)) < _ROUNDING:
             return Comparison(metric, difference, [0.0, 0.0], "same", 1.0)
         p_value = float(2 * stats.t.sf(abs(difference) / max(deviation, _ROUNDING), freedom))
