@@ -16,7 +16,7 @@ from time import perf_counter
 import generated
 
 
-def generate(write: Callable[..., Path], path: Path, *sizes: int) -> Path:
+def generate(write: Callable[..., Path], path: Path, *sizes: object) -> Path:
     """In a process of its own, since a child's peak memory starts from its parent's."""
     if not path.exists():
         with get_context("spawn").Pool(1) as pool:

@@ -17,7 +17,7 @@ from typing import Any
 
 import obsr_core as obsr
 from obsr_core.mapping.cached_maps import map_job
-from tests.browser.driving import chromium, coloured, maps, new_page, serving, settle, visit
+from tests.browser.driving import chromium, coloured, maps, new_page, open_popover, serving, settle, visit
 
 WHOLE_CITY = "Whole city"
 _ROUNDS = 5
@@ -121,15 +121,20 @@ def built_in(page: Any, address: str) -> None:
     for name in obsr.list_datasets().query("built_in")["name"]:
         visit(page, f"{address}/?dataset={name}")
         start = perf_counter()
-        page.get_by_role("button", name="baseline").click()
+        page.locator(".st-key-toolbar button:visible").first.click()
         page.wait_for_url("**run=*")
         print(f"| One click to a result, `{name}` | {perf_counter() - start:.1f} | |", flush=True)
     visit(page, f"{address}/explore?dataset=king_county")
-    report("King County: resolution change", clicks(page, "radio", ["8", "10", "9"] * 2))
+    times = []
+    for resolution in (8, 10, 9) * 2:
+        page.get_by_role("combobox", name="Cell size").click()
+        times.append(waited(page, page.get_by_role("option", name=f"resolution {resolution})").click))
+    report("King County: another cell size", times)
 
 
 def chicago(page: Any, address: str) -> None:
     visit(page, f"{address}/explore?dataset=chicago_crime&resolution=10")
+    open_popover(page, "Style")
     report("Chicago, 25,000 cells, redrawn", clicks(page, "radio", ["Log", "Linear", "Quantile"] * 2))
 
 

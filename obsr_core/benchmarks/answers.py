@@ -109,7 +109,7 @@ def _gains(findings: Findings, name: str) -> list[str]:
 
 def _floor(findings: Findings, name: str) -> str:
     outcomes = (score.against_floor for score in findings.scores if score.embedder == name and not score.leaks)
-    return f"Against the strongest floor, which needs no embedding, {name} {_tally(outcomes)}."
+    return f"Against the strongest baseline, which needs no embedding, {name} {_tally(outcomes)}."
 
 
 def _curve(findings: Findings, name: str) -> str:

@@ -78,7 +78,7 @@ def _floor_name(findings: Findings, name: str, outcome: str | None = None) -> st
     floors = {findings.contests[score.contest].floor_name for score in scores}
     if floors == {"Kriging"}:
         return "kriging"
-    return f"the floor “{floors.pop()}”" if len(floors) == 1 else "the strongest floor"
+    return f"the baseline “{floors.pop()}”" if len(floors) == 1 else "the strongest baseline"
 
 
 def _in_some(outcomes: Counter[str], outcome: str) -> str:

@@ -52,9 +52,10 @@ def mean_ranks(findings: Findings, dataset: str, embedders: Sequence[str]) -> pd
     The index is whether a row is published, and its name. The best comes first.
     """
     ours = [each for each in findings.scores if each.embedder in embedders and each.published_rank]
+    rows: list[Score | Published] = [*ours, *findings.published]
     merits = {
         (isinstance(row, Published), row.embedder, row.contest): row.value * (-1, 1)[names.higher_is_better(row.metric)]
-        for row in [*ours, *findings.published]
+        for row in rows
         if row.dataset == dataset and row.value is not None
     }
     table = pd.Series(merits).unstack().dropna(axis=1)

@@ -48,7 +48,9 @@ def _print_import(report: ImportReport, as_json: bool) -> None:
 @app.command("import")
 @with_flags()
 def import_(
-    name: Annotated[str, typer.Argument(help="One of the paper's datasets, or a name of your own.", metavar="NAME")],
+    name: Annotated[
+        str, typer.Argument(help="One of the OBSR paper's datasets, or a name of your own.", metavar="NAME")
+    ],
     paths: Annotated[list[Path], typer.Argument(help="Files, archives or folders.", metavar="PATH...")],
     replace: Replace = False,
     as_json: Json = False,

@@ -87,7 +87,7 @@ def embed(
 def score(
     name: Name,
     file: Annotated[
-        Path, typer.Argument(help="Columns `id` and `prediction`, for the test side of the split.", metavar="FILE")
+        Path, typer.Argument(help="Columns `id` and `prediction`, for the test set of the split.", metavar="FILE")
     ],
     as_json: Json = False,
     **options: Unpack[ScoreOptions],
@@ -129,7 +129,7 @@ def bundle(
     with workspace.replacing(out) as draft:
         bundles.write_bundle(runs, draft)
     print(
-        "A bundle holds the test side's labels and paths. Check that their licence lets you pass them on.",
+        "A bundle holds the test set's labels and paths. Check that their licence lets you pass them on.",
         file=sys.stderr,
     )
     if as_json:

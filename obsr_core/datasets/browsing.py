@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +11,13 @@ import pyarrow as pa
 import shapely
 
 from obsr_core.datasets.filters import EVERYTHING, Filter
+from obsr_core.datasets.other_targets import stored_columns
 from obsr_core.datasets.store import Dataset
 from obsr_core.grid.cells import cells_to_cut_polygons, latlon_to_cells, parents, resolutions_of
 from obsr_core.grid.rings import with_margin
 
 MOST_CATEGORIES = 500
+_NAME = re.compile(r"name|^(nom|naam|nombre|nazwa|title)$", re.IGNORECASE)
 
 
 def categories(dataset: Dataset) -> list[str]:
@@ -86,6 +89,20 @@ def points_in_cell(dataset: Dataset, cell: np.uint64, resolution: int, where: Fi
         found = latlon_to_cells(near["lat"].to_numpy(), near["lon"].to_numpy(), resolution)
         near = near[parents(found, int(resolutions_of(cells)[0])) == cell]
     return _under_own_names(dataset, near)
+
+
+def positions(dataset: Dataset, where: Filter) -> pd.DataFrame:
+    condition, parameters = where.sql()
+    return dataset.query(f"SELECT lat, lon FROM data WHERE {condition} ORDER BY time, lat, lon", parameters).to_pandas()
+
+
+def polygon_names(dataset: Dataset) -> dict[str, str]:
+    """Return each polygon's name under its id, where one of the columns is called a name."""
+    columns = [column for name, column in stored_columns(dataset).items() if _NAME.search(name)]
+    if not columns:
+        return {}
+    rows = dataset.query(f"SELECT id, {columns[0]} FROM data WHERE {columns[0]} IS NOT NULL")
+    return dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True))
 
 
 def polygon_row(dataset: Dataset, polygon: str) -> pd.DataFrame:

@@ -167,7 +167,7 @@ CATALOGUE: dict[str, Entry] = {
         POINTS,
         "Crimes reported to the Chicago Police Department.",
         "City of Chicago Data Portal, dataset ijzp-q8t2",
-        "CC0, according to the paper",
+        "CC0, according to the OBSR paper",
         rows_are="reports",
         author="{City of Chicago}",
         year=2022,

@@ -16,12 +16,22 @@ from obsr_core.errors import ObsrError, listing
 from obsr_core.readers.table import plain_name
 
 _JOINT = " & "
+_MOST_OFFERED = 100
 
 
 def columns_to_filter(dataset: Dataset) -> dict[str, str]:
     """Return each column's name, with that of the stored table's column which holds it."""
     city = {dataset.record.columns["city"]: "city"} if "city" in dataset.record.columns else {}
     return stored_columns(dataset) | city
+
+
+def likely_conditions(dataset: Dataset) -> list[str]:
+    """Return COLUMN=VALUE for each value of the columns that have few, the commonest first."""
+    conditions = []
+    for name, column in columns_to_filter(dataset).items():
+        if len(values := values_of(dataset, column)) <= _MOST_OFFERED:
+            conditions += [f"{name}={value}" for value in values]
+    return conditions
 
 
 def narrowed(dataset: Dataset, rows: Filter, given: Any) -> tuple[Filter, str]:

@@ -1,5 +1,6 @@
 """A dataset seen with another of its targets: one of its other columns, or another layer of a download."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,12 @@ from obsr_core.readers.numbers import NumberReader
 from obsr_core.readers.options import read_options
 from obsr_core.readers.report import Report
 from obsr_core.readers.table import plain_name
-from obsr_core.storage import workspace
+from obsr_core.storage import limits, workspace
 from obsr_core.storage.cache import cached
+
+_ROWS_TO_JUDGE_BY = 50_000
+# With a currency or a unit around it, if any.
+_A_NUMBER = r"\D{0,4}[\d.,' ]+([eE][+-]?\d+)?\D{0,4}"
 
 
 def stored_columns(dataset: Dataset) -> dict[str, str]:
@@ -30,6 +35,27 @@ def other_targets(dataset: Dataset) -> list[str]:
     if dataset.has_trips:
         return []
     return list(dataset.record.layers or stored_columns(dataset))
+
+
+def likely_targets(dataset: Dataset) -> list[str]:
+    """Return those that a page offers. Ids, dates, free text and constants are nothing to predict."""
+    if dataset.record.layers:
+        return other_targets(dataset)
+    columns = stored_columns(dataset)
+    return [name for name in other_targets(dataset) if not _is_id(name) and _varies_usefully(dataset, columns[name])]
+
+
+def _is_id(name: str) -> bool:
+    return bool(re.search(r"(?i:(^|[\W_])(id|uuid|guid)$)|[a-z]I[Dd]$|^(?i:objectid|geoid|fid)$", name))
+
+
+def _varies_usefully(dataset: Dataset, column: str) -> bool:
+    sql = f"""
+        SELECT count(DISTINCT {column}), avg(regexp_full_match({column}, ?)::INT)
+        FROM (SELECT {column} FROM stored WHERE {column} IS NOT NULL LIMIT {_ROWS_TO_JUDGE_BY})
+    """
+    distinct, share_of_numbers = (values[0].as_py() for values in dataset.query(sql, [_A_NUMBER]).columns)
+    return distinct > 1 and (distinct <= limits.CLASSES or share_of_numbers > 0.5)
 
 
 def open_target(name: str, target: str | None) -> Dataset:

@@ -79,13 +79,13 @@ def calendar_of(dataset: Dataset, where: Filter, unit: str) -> Calendar:
     # The last period of the calendar is the coming one.
     recorded_days[-1] = 0
     usual_days = everything.ordinary_silence_days(calendar)
-    for period, lacking, end in (
+    for period, lacking, verb in (
         (0, everything.starts[0] - edges[0], "starts"),
         (len(days) - 2, edges[-2] - everything.ends[-1], "ends"),
     ):
         if recorded_days[period] and lacking / _DAY > max(usual_days, _LACKING_AT_AN_END * days[period]):
             recorded_days[period] = 0
-            notes.append(f"The data {end} within {calendar.title(period)}, so that {unit} is left out.")
+            notes.append(f"The data {verb} within {calendar.title(period)}, so that {unit} is left out.")
     return Calendar(unit, edges, recorded_days, tuple(notes))
 
 

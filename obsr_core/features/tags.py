@@ -22,10 +22,23 @@ def stored_keys() -> frozenset[str]:
 
 def checked_tag_set(name: str) -> str:
     if name not in TAG_SETS:
-        raise ObsrError(f"There is no tag set {name[:40]!r}. Choose hex2vec (the paper's) or wide.")
+        raise ObsrError(f"There is no tag set {name[:40]!r}. Choose hex2vec (the OBSR paper's) or wide.")
     return name
 
 
 def in_set(tag: str, tag_set: str) -> bool:
     key, _, value = tag.partition("=")
     return tag_set == "wide" or value in _paper_values().get(key, ())
+
+
+def in_words(tag: str) -> str:
+    """Return a tag as a thing on the map.
+
+    >>> in_words("highway=residential"), in_words("amenity=fast_food"), in_words("building=yes")
+    ('residential road', 'fast food', 'building')
+    """
+    key, _, value = tag.replace("_", " ").partition("=")
+    if value in ("", "yes", "*"):
+        return key
+    noun = {"highway": "road", "landuse": "land", "amenity": "", "leisure": "", "natural": "", "tourism": ""}
+    return f"{value} {noun.get(key, key)}".strip()

@@ -27,6 +27,15 @@ def compass_point(bearing: float) -> str:
     return _POINTS[round(bearing / 22.5) % 16]
 
 
+def in_words(point: str) -> str:
+    """Return a compass point spelled out.
+
+    >>> in_words("WSW")
+    'west-south-west'
+    """
+    return "-".join({"N": "north", "E": "east", "S": "south", "W": "west"}.get(letter, letter) for letter in point)
+
+
 @dataclass(frozen=True)
 class Compass:
     """Numbers a cell's neighbours clockwise, from the one that is most nearly north.

@@ -83,7 +83,7 @@ def _papers_listings(path: Path) -> Path:
     date = column_named(table, "date")
     cure = "Import Inside Airbnb's own files with `obsr import airbnb FILE...`."
     if city is None:
-        raise ObsrError(f"{path.name} has no column `city`, so the paper's cities cannot be told apart. {cure}")
+        raise ObsrError(f"{path.name} has no column `city`, so the OBSR paper's cities cannot be told apart. {cure}")
 
     def chosen(batch: pa.RecordBatch) -> pa.RecordBatch:
         names = as_text(batch[city])
@@ -96,7 +96,7 @@ def _papers_listings(path: Path) -> Path:
 
     listings = path.with_name("listings.parquet")
     if not cleaning.write_batches(listings, map(chosen, table.batches(Report()))):
-        raise ObsrError(f"{path.name} has no listing in the paper's cities and years. {cure}")
+        raise ObsrError(f"{path.name} has no listing in the OBSR paper's cities and years. {cure}")
     return listings
 
 
@@ -109,7 +109,7 @@ def _lacking_cities(dataset: store.Dataset) -> list[str]:
     found = list(filter(_is_papers_city, dataset.cities))
     if dataset.name != "airbnb" or len(found) >= len(dataset.entry.cities):
         return []
-    return [f"Of the paper's six cities, the authors' file names only {listing(found)}."]
+    return [f"Of the OBSR paper's six cities, the authors' file names only {listing(found)}."]
 
 
 def _fetch_official_split(dataset: store.Dataset, scratch: Path) -> list[str]:

@@ -140,7 +140,7 @@ class Places(Items):
 
 def _few_blocks(blocks: int, areas: int, folded: bool) -> str:
     caveat = (
-        f"The test side has only {blocks} of the {FEWEST_GROUPS} blocks that intervals need, so they resample {areas} "
+        f"The test set has only {blocks} of the {FEWEST_GROUPS} blocks that intervals need, so they resample {areas} "
         "smaller areas. Neighbouring areas err alike, so the intervals are widened, and may still be too narrow."
     )
     return caveat if folded else f"{caveat} --folds 5 tests every block."

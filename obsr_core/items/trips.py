@@ -81,7 +81,7 @@ class Trips(Items):
         if count >= FEWEST_GROUPS:
             return replace(trips, keys=groups)
         caveat = (
-            f"The test side has only {count} of the {FEWEST_GROUPS} groups that intervals need, so they resample "
+            f"The test set has only {count} of the {FEWEST_GROUPS} groups that intervals need, so they resample "
             "trips. Trips of one group err alike, so the intervals are widened, and may still be too narrow."
         )
         return replace(trips, caveat=caveat)

@@ -90,6 +90,11 @@ def model_job(run: str) -> dict[str, Any]:
     return {"run": run}
 
 
+def quick_map_job(dataset: str, **options: Any) -> dict[str, Any]:
+    """Go from a dataset to its map as quickly as can be."""
+    return map_job(running.run(Request(dataset, **options).but(model="kriging")).id)
+
+
 def first_map_job(dataset: str, **options: Any) -> dict[str, Any]:
     """Go from a dataset to its map, by the strongest recipe that it allows."""
     embedder = "multiscale" if usable_features(dataset) else "location"

@@ -56,6 +56,22 @@ class Skill(BaseModel):
     def shown(self, error: float) -> str:
         return f"{error:.1%}" if self.measure == "share wrong" else number(error)
 
+    def briefly(self, unit: str = "", is_kriging: bool = False) -> str:
+        """Return the same as part of a sentence about a map, in plainer words."""
+        start = (
+            "in tests"
+            if self.unchecked < 0.005
+            else f"{self.unchecked:.0%} lie too far from any data to test; elsewhere"
+        )
+        rival = "" if is_kriging else f" (kriging: {self.shown(self.kriging_error)})"
+        if self.measure == "share wrong":
+            return f"{start} it was wrong for {self.shown(self.error)}{rival}"
+        error = f"{self.shown(self.error)} {unit}".strip()
+        return (
+            f"{start} it was typically off by {error}{rival}, and its 90% intervals held "
+            f"{self.coverage:.0%} of the time"
+        )
+
     def in_words(self, places: str = "cells") -> str:
         beyond = f"further from a label than any check reached ({self.checked_m:,} m)"
         if places != "cells":

@@ -36,9 +36,9 @@ def _epochs(count: int) -> dict[str, Any]:
     return {"options": ("epochs",), "defaults": {"epochs": count}}
 
 
-_KRIGING = "A mean of the training labels around, weighted by how alike labels are at each distance."
-_KRIGED = "Kriging, and a ridge on what the embedding adds. Sees the embedding, and training labels nearby."
-_BEST = "Trees on kriging with a trend. Sees the embedding, position, and training labels nearby."
+_KRIGING = "A mean of the known values around, weighted by how alike values are at each distance."
+_KRIGED = "Kriging, and a ridge on what the embedding adds. Sees the embedding, and known values nearby."
+_BEST = "Trees on kriging with a trend. Sees the embedding, position, and known values nearby."
 _COLUMNS = "Boosted trees on a row's own columns and its position."
 _CITYREP = (
     "cityrep",
@@ -50,12 +50,14 @@ _ON_SAMPLES: dict[str, Any] = {"kind": Samples, "standardised": False}
 _ON_COLUMNS: dict[str, Any] = {"kind": Points, "needs_embedding": False}
 
 MODELS: list[Model] = [
-    _of_numbers("mlp", "MLP", "The paper's network. Sees the embedding only.", "mlp:mlp", version=2, **_epochs(50)),
-    _of_numbers("ridge", "Ridge", "A linear probe. Sees the embedding only.", "probes:ridge", version=2),
-    _of_numbers("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted", version=2),
+    _of_numbers(
+        "mlp", "MLP", "The OBSR paper's network. Sees the embedding only.", "mlp:mlp", version=2, **_epochs(50)
+    ),
+    _of_numbers("ridge", "Ridge", "A linear model. Sees the embedding only.", "probes:ridge", version=2),
+    _of_numbers("boosted", "Boosted trees", "LightGBM's trees. Sees the embedding only.", "probes:boosted", version=2),
     _of_numbers(
         "best",
-        "Best",
+        "Combined model",
         _BEST,
         "best_places:best",
         version=2,
@@ -66,8 +68,8 @@ MODELS: list[Model] = [
     ),
     _of_numbers(
         "neighbours",
-        "Nearest cells",
-        "The inverse-distance mean of the 10 nearest training cells.",
+        "Nearest places",
+        "The inverse-distance mean of the 10 nearest training places.",
         "floors:neighbours",
         needs_embedding=False,
     ),
@@ -76,12 +78,14 @@ MODELS: list[Model] = [
     _of_numbers("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
     _of_numbers(*_CITYREP, **_ON_SAMPLES),
     _of_classes(*_CITYREP, **_ON_SAMPLES),
-    _of_classes("mlp", "MLP", "The paper's network with a softmax. Sees the embedding only.", "mlp:mlp", **_epochs(50)),
+    _of_classes(
+        "mlp", "MLP", "The OBSR paper's network with a softmax. Sees the embedding only.", "mlp:mlp", **_epochs(50)
+    ),
     _of_classes("ridge", "Ridge", "A linear probe for each class. Sees the embedding only.", "probes:ridge"),
-    _of_classes("boosted", "Boosted trees", "A LightGBM probe. Sees the embedding only.", "probes:boosted"),
+    _of_classes("boosted", "Boosted trees", "LightGBM's trees. Sees the embedding only.", "probes:boosted"),
     _of_classes(
         "best",
-        "Best",
+        "Combined model",
         _BEST,
         "best_places:best",
         version=2,
@@ -96,8 +100,8 @@ MODELS: list[Model] = [
     ),
     _of_classes(
         "neighbours",
-        "Nearest cells",
-        "The inverse-distance vote of the 10 nearest training cells.",
+        "Nearest places",
+        "The inverse-distance vote of the 10 nearest training places.",
         "floors:neighbours",
         needs_embedding=False,
     ),
@@ -106,7 +110,7 @@ MODELS: list[Model] = [
     _of_classes("columns", "Columns and position", _COLUMNS, "columns_floor:columns", **_ON_COLUMNS),
     _of_events(
         "best",
-        "Best",
+        "Combined model",
         "Each cell's history, drawn towards what its neighbours and its embedding make likely, with the seasons.",
         "best_events:best",
         probe=False,
@@ -125,7 +129,11 @@ MODELS: list[Model] = [
         needs_embedding=False,
     ),
     _of_durations(
-        "lstm", "LSTM", "The paper's network. Sees the path's embeddings only.", "duration_networks:lstm", **_epochs(50)
+        "lstm",
+        "LSTM",
+        "The OBSR paper's network. Sees the path's embeddings only.",
+        "duration_networks:lstm",
+        **_epochs(50),
     ),
     _of_durations(
         "transformer",
@@ -145,7 +153,7 @@ MODELS: list[Model] = [
     ),
     _of_durations(
         "best",
-        "Best",
+        "Combined model",
         "Trees on a route model. Sees the embedding, position, departure time, and training trips' durations.",
         "duration_trees:best",
         version=3,
@@ -168,7 +176,7 @@ MODELS: list[Model] = [
     _of_paths(
         "lstm",
         "LSTM with attention",
-        "The paper's network. Sees the history's embeddings only.",
+        "The OBSR paper's network. Sees the history's embeddings only.",
         "move_networks:lstm",
         **_epochs(10),
     ),
@@ -189,7 +197,7 @@ MODELS: list[Model] = [
     ),
     _of_paths(
         "best",
-        "Best",
+        "Combined model",
         "Trees on route counts. Sees the embedding, position, departure time, and training trips' routes.",
         "best_moves:best",
         version=3,

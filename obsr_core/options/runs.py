@@ -60,7 +60,7 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
     empty: Annotated[
         Literal["skip", "zero"],
         Option(
-            "For counts: zero makes the study area's cells without points items too. The paper leaves them out.",
+            "For counts: zero makes the study area's cells without points items too. The OBSR paper leaves them out.",
             "HOW",
             default="skip",
             varies=Varies.ITEMS,
@@ -87,7 +87,8 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
     cut: Annotated[
         Literal["paper", "observed"],
         Option(
-            "For next cells: observed ends a history on a real fix. The paper fills gaps first, so its history can "
+            "For next cells: observed ends a history on a real fix. The OBSR paper fills gaps first, so "
+            "its history can "
             "end on a cell that was drawn towards the future.",
             "HOW",
             default="paper",
@@ -95,7 +96,7 @@ class ItemOptions(AreaOptions, SeedOptions, total=False):
             only_for="predicting trips' next cells",
             phrase=lambda _: "cut at a fix",
             title="Cut",
-            choice_titles={"paper": "The paper's", "observed": "At a real fix"},
+            choice_titles={"paper": "The OBSR paper's", "observed": "At a real fix"},
         ),
     ]
     period: Annotated[
@@ -174,7 +175,7 @@ class TrainingOptions(FutureOptions, total=False):
     epochs: Annotated[
         int | None,
         Option(
-            "Most epochs of a neural model. Default: the paper's.",
+            "Most epochs of a neural model. Default: the OBSR paper's.",
             least=1,
             most=10_000,
             varies=Varies.TRAINING,
@@ -213,7 +214,7 @@ class VectorOptions(TypedDict, total=False):
             in_python="Or a list of numbers.",
         ),
     ]
-    tags: Annotated[str | None, Option("The OpenStreetMap tags to count: hex2vec (the paper's) or wide.", "T")]
+    tags: Annotated[str | None, Option("The OpenStreetMap tags to count: hex2vec (the OBSR paper's) or wide.", "T")]
 
 
 class CellOptions(AreaOptions, total=False):
@@ -221,7 +222,7 @@ class CellOptions(AreaOptions, total=False):
 
 
 class SplitOptions(CellOptions, ItemOptions, total=False):
-    split: Annotated[str | None, Option("The split, by name. Default: the paper's.", "S")]
+    split: Annotated[str | None, Option("The split, by name. Default: the OBSR paper's.", "S")]
 
 
 class ScoreOptions(SplitOptions, FutureOptions, total=False):
@@ -265,7 +266,8 @@ class RunOptions(ScoreOptions, EmbedOptions, TrainingOptions, total=False):
         ),
     ]
     model: Annotated[
-        Any, Option("The model, by name. Default: the paper's baseline.", "M", in_python="Or a scikit-learn estimator.")
+        Any,
+        Option("The model, by name. Default: the OBSR paper's model.", "M", in_python="Or a scikit-learn estimator."),
     ]
     folds: Annotated[
         int | None,
@@ -283,7 +285,7 @@ class RunOptions(ScoreOptions, EmbedOptions, TrainingOptions, total=False):
     train_fraction: Annotated[
         float,
         Option(
-            "Train on this share of the training labels, as in 0.1. The test side stays whole.",
+            "Train on this share of the training labels, as in 0.1. The test set stays whole.",
             "F",
             default=1,
             above=0,

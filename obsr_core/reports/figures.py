@@ -35,7 +35,7 @@ def pdf_figures(findings: Findings) -> dict[str, bytes]:
     with paper_style():
         if findings.scores:
             splits = tables.by_split(findings.contests)
-            floors = [_legend_entry(f"floor, {split}", **_floor_style(index)) for index, split in enumerate(splits)]
+            floors = [_legend_entry(f"baseline, {split}", **_floor_style(index)) for index, split in enumerate(splits)]
             figures["scores"] = _target_figure(findings, findings.scores, floors)
         if len(tables.ranked(findings)) > 1:
             figures["ranking"] = _ranking_figure(findings)
@@ -152,7 +152,7 @@ def _curve_figure(findings: Findings) -> bytes:
         draw = partial(_draw_curves, findings, contest, points, embedders)
         panels.append(Panel(f"{contest.title} (test set: {contest.split_title})", _CURVE_HEIGHT_IN, draw))
     legend = [_legend_entry(name, **_curve_style(findings, name)) for name in embedders]
-    return to_pdf(panels, [*legend, _legend_entry("floor", **_floor_style(0))], _CURVE_LABELS_IN)
+    return to_pdf(panels, [*legend, _legend_entry("baseline", **_floor_style(0))], _CURVE_LABELS_IN)
 
 
 def _draw_curves(

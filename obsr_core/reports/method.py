@@ -13,8 +13,8 @@ from obsr_core.scoring import names
 Piece = str | Reference
 
 _SPLITS = {
-    "random": "a random split, stratified by the target",
-    "whole areas": "a split of whole blocks of H3 cells, in which training items next to a test block are left out",
+    "random": "a stratified random split",
+    "whole areas": "a split of whole blocks of H3 cells, with a gap of one cell between training and test",
     "whole cells": "a split of whole H3 cells",
     "the latest": "a split that tests the latest fifth",
     "CityRep’s blocks": "CityRep’s split of 10 × 10 blocks",
@@ -63,7 +63,7 @@ def _what(findings: Findings) -> Iterator[Piece]:
     def embedder(name: str) -> list[Piece]:
         seeds = max(score.replicates for score in findings.scores if score.embedder == name)
         details = f"{tables.dimensions_of(findings, name)} dimensions" + (f", {seeds} seeds" if seeds > 1 else "")
-        return [name, *citations.embedder_references(name), f" with {details}"]
+        return [name, *citations.embedder_references(name), f" ({details})"]
 
     def dataset(name: str) -> list[Piece]:
         targets = {each.title: each for each in findings.contests if each.dataset == name}
@@ -111,7 +111,7 @@ def _split(contest: Contest) -> str:
 
 def _floors(findings: Findings) -> Iterator[Piece]:
     titles = dict.fromkeys(title for contest in findings.contests for title in contest.floors or [contest.floor_name])
-    yield " The floor is the best of these predictions without an embedding, on the same splits: "
+    yield " The baseline is the best of these predictions without an embedding, on the same splits: "
     yield from _listed([title.lower(), *[references.KRIGING] * (title == "Kriging")] for title in titles)
     yield "."
     bases = [findings.contests[gain.contest].gain_base for gain in findings.gains if gain.over == OVER_POSITION]
@@ -119,7 +119,7 @@ def _floors(findings: Findings) -> Iterator[Piece]:
         yield (
             f" A gain over {in_words(bases)} is tested by fitting a model that knows it with and without "
             "the embedding, "
-            "and counts only if the floor is beaten too."
+            "and counts only if the baseline is beaten too."
         )
 
 
@@ -135,4 +135,4 @@ def _verdicts(findings: Findings) -> Iterator[Piece]:
     if any(score.replicates > 1 for score in findings.scores):
         yield " Where an embedding has several seeds, their variance is added."
     yield from (" The false discovery rate is held at 5%", references.FALSE_DISCOVERY)
-    yield " within each family of tests: pairs of embeddings, floors and gains."
+    yield " within each family of tests: pairs of embeddings, baselines and gains."

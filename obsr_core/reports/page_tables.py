@@ -82,7 +82,7 @@ def intervals(findings: Findings) -> list[tuple[Contest, Table]]:
         column("Score"),
         column("95% interval"),
         column("", "plot"),
-        column("Against the floor", "text"),
+        column("Against the baseline", "text"),
     ]
     results = []
     for contests in tables.by_target(findings).values():
@@ -112,7 +112,7 @@ def _interval_rows(contest: Contest, scores: Sequence[Score], numbers: tables.Nu
         ]
         rows.append(Row(cells, panel))
     floor_cells = [
-        Cell(f"Floor: {contest.floor_name}"),
+        Cell(f"Baseline: {contest.floor_name}"),
         Cell(numbers.value(contest, contest.floor)),
         Cell(),
         axis.cell(None, None, contest.floor),
@@ -142,7 +142,7 @@ def _verdicts(findings: Findings, verdicts: Sequence[Verdict], heading: str) -> 
         column("95% interval"),
         column("", "plot"),
         column("Corrected\N{NO-BREAK SPACE}p"),
-        column("Detectable"),
+        column("Could miss"),
     ]
     results = []
     for contests in tables.by_target(findings).values():

@@ -16,7 +16,7 @@ KEY = (
     "CityRep, and not run here, so it has no paired verdict. The other rows are measured. Rows are in the order of "
     "their mean rank over the targets, and “rank” is the place that a measured score would take among the published "
     f"ones. Bold: the best embedding. {_ABOVE_KRIGING}: a published score that is better than that of kriging, which "
-    "uses position and no embedding. The floor is the better of the last two rows."
+    "uses position and no embedding. The baseline is the better of the last two rows."
 )
 
 
@@ -56,8 +56,9 @@ def _table(findings: Findings, dataset: str, contests: Sequence[Contest]) -> Tab
     order = [*ranks.index, *((False, name) for name in ours if (False, name) not in ranks.index)]
 
     def mark(row: Published | Score) -> str:
-        rivals = [each for each in findings.scores if each.published_rank]
-        values = [each.value for each in [*findings.published, *rivals] if each.contest == row.contest]
+        rivals: list[Published | Score] = [*findings.published]
+        rivals += [each for each in findings.scores if each.published_rank]
+        values = [each.value for each in rivals if each.contest == row.contest]
         is_beaten = any(value is not None and is_above(row.metric, value, row.value) for value in values)
         return "" if is_beaten or not (isinstance(row, Published) or row.published_rank) else "best"
 

@@ -24,7 +24,7 @@ _METRIC_CHARACTERS = 14
 
 def latex_table(findings: Findings) -> str:
     """Return the report's table.tex."""
-    floats = []
+    floats: list[str] = []
     for city, table in published_tables.by_city(findings).items():
         caption = tex(f"{city}, under CityRep’s protocol. {published_tables.key(findings)}")
         floats += _floats(paging.divide(table, _WIDEST_PT), caption, f"tab:cityrep-{len(floats) + 1}")
@@ -62,7 +62,7 @@ def _float(parts: list[Part], caption: str, label: str) -> str:
         # The short form keeps users' names out of the auxiliary file.
         rf"\caption[Scores of the embedders]{{{caption}}}",
         rf"\label{{{label}}}",
-        r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.1}",
+        r"\medskip\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.1}",
         "\n\\par\\medskip\n".join(map(_fitted_tabular, parts)),
         rf"\end{{{environment}}}",
     ]
@@ -135,7 +135,7 @@ def _targets_down(findings: Findings, cells: list[list[Cell]]) -> Table:
     for embedder in tables.ordered_embedders(findings):
         width = f"{tables.dimensions_of(findings, embedder)} dim."
         columns.append(Column(_with_small_line(_wrapped_cell(embedder, _HEADING_CHARACTERS), width)))
-    return Table([*columns, column("Floor")], rows)
+    return Table([*columns, column("Baseline")], rows)
 
 
 def _with_small_line(cell: Cell, text: str) -> Cell:
@@ -178,7 +178,7 @@ def _caption(findings: Findings) -> str:
         tex(wording.folds_sentence(findings, contests)),
         r"\textbf{Bold}: the best embedder. \underline{Underlined}: not shown to be worse than it",
         r"(paired test at a false discovery rate of 5\% in each column). Arrows point to the better side.",
-        tex(f"The floor is the strongest prediction that uses no embedding (here: {floors})."),
+        tex(f"The baseline is the strongest prediction that uses no embedding (here: {floors})."),
     ]
     if tables.has_missing_scores(findings):
         sentences.append("A dash stands for a missing run.")

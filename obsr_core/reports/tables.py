@@ -25,7 +25,7 @@ from obsr_core.scoring import names
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 EmbedderRow = TypeVar("EmbedderRow", Score, Gain)
-FLOOR = "Strongest floor"
+FLOOR = "Strongest baseline"
 MISSING = "–"
 _LABELS = "Training labels"
 MARKS = {"best": "*", "tied": "†"}
@@ -169,6 +169,13 @@ class Numbers:
             return f"+{text}"
         return text
 
+    def change(self, row: Verdict) -> str:
+        """Return the difference in words, as in "error 41,297 lower"."""
+        if not row.difference:
+            return self.difference(row)
+        measure = "score" if names.higher_is_better(row.metric) else "error"
+        return f"{measure} {self.value(row, abs(row.difference))} {'higher' if row.difference > 0 else 'lower'}"
+
     def detectable(self, row: Verdict) -> str:
         """Return the detectable difference where the verdict is unclear, and else nothing."""
         if row.outcome == "unclear" and row.detectable is not None:
@@ -281,7 +288,7 @@ def score_list(findings: Findings) -> pd.DataFrame:
             ]
         )
     of_gains = [f"Gain over {base}" for base in bases]
-    return pd.DataFrame(rows, columns=["Data", "Split", "Embedder", "Score", "95% interval", "Floor", *of_gains, ""])
+    return pd.DataFrame(rows, columns=["Data", "Split", "Embedder", "Score", "95% interval", "Baseline", *of_gains, ""])
 
 
 def ranking_table(findings: Findings) -> pd.DataFrame:
@@ -292,7 +299,7 @@ def ranking_table(findings: Findings) -> pd.DataFrame:
         interval = " to ".join(map(str, distinct_ends)) or MISSING
         win_share = MISSING if row.win_share is None else f"{row.win_share:.0%}"
         rows.append([str(row.rank or MISSING), row.embedder, interval, win_share, str(row.contests)])
-    return pd.DataFrame(rows, columns=["Rank", "Embedder", "Rank interval", "Win share", "Contests"])
+    return pd.DataFrame(rows, columns=["Rank", "Embedder", "Possible ranks", "Scored higher", "Contests"])
 
 
 def gain_table(findings: Findings) -> pd.DataFrame:
@@ -329,7 +336,7 @@ def _verdict_table(findings: Findings, verdicts: Sequence[Verdict], name_fields:
         ]
         for row in verdicts
     ]
-    results = ["Difference", "95% interval", "Corrected p", "Verdict", "Detectable"]
+    results = ["Difference", "95% interval", "Corrected p", "Verdict", "Could miss"]
     return pd.DataFrame(rows, columns=["Target", "Split", *name_fields, "Metric", *results])
 
 

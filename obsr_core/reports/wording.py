@@ -34,7 +34,7 @@ def probe_sentence(contests: Iterable[Contest]) -> str:
     for contest in contests:
         targets_of_model[contest.model].append(contest.title)
     usual, *others = sorted(targets_of_model, key=lambda model: -len(targets_of_model[model]))
-    sentence = f"Every embedder gets the same probe: {usual}"
+    sentence = f"Every embedder gets the same model: {usual}"
     if others:
         exceptions = "; ".join(f"{model} for {in_words(targets_of_model[model])}" for model in others)
         sentence += f" ({exceptions})"
@@ -57,7 +57,7 @@ def folds_sentence(findings: Findings, contests: Iterable[Contest]) -> str:
 
 def flags_sentence(findings: Findings) -> str:
     """Return what the raised signs beside the scores mean."""
-    sentence = f"{FLAGS['better']} and {FLAGS['worse']}: clearly better or worse than the floor."
+    sentence = f"{FLAGS['better']} and {FLAGS['worse']}: clearly better or worse than the baseline."
     bases = [findings.contests[gain.contest].gain_base for gain in findings.gains if gain.over == OVER_POSITION]
     if bases:
         sentence += (
@@ -113,9 +113,9 @@ def gain_sentence(base: str, findings: Findings) -> str:
     if all(contest.gain_base != OVER_POSITION for contest in findings.contests):
         return (
             "Does the embedding know more than the history? The same model forecasts with and without it. A gain "
-            "counts only if it beats the strongest floor too."
+            "counts only if it beats the strongest baseline too."
         )
     return (
         "Does the embedding know more than where a place is? A model that also sees the labels nearby is fitted with "
-        "and without it. A gain counts only if it beats the strongest floor too."
+        "and without it. A gain counts only if it beats the strongest baseline too."
     )

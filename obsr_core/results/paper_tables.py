@@ -38,7 +38,7 @@ def paper_table(runs: Sequence[Run], dataset: str, task: str) -> pd.DataFrame:
         samples[run.resolution, False, entrant].append(run.metrics)
     for run in {(run.fingerprints.split, run.seed): run for run in runs}.values():
         for name in run.floors.keys() - {run.model}:
-            samples[run.resolution, True, f"Floor: {titles.floor_title(run, name)}"].append(run.floors[name].metrics)
+            samples[run.resolution, True, f"Baseline: {titles.floor_title(run, name)}"].append(run.floors[name].metrics)
     cells: dict[tuple[str, int, str], dict[str, Entry]] = defaultdict(dict)
     for (resolution, _, entrant), scores in sorted(samples.items()):
         column = cells[", ".join(["simulated" if runs[0].simulated else "measured", *unlike]), resolution, entrant]

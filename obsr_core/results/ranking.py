@@ -108,7 +108,7 @@ def _tallies(rounds: Sequence[Round]) -> dict[str, dict[str, float]]:
     points = {key: _POINTS.get(comparison.outcome, _DRAW) for key, comparison in verdicts.pairs.items()}
     for (index, name), comparison in verdicts.floors.items():
         runs = rounds[index].entrants[name]
-        floor = f"Floor: {titles.floor_title(runs[0], rounds[index].strongest_floor(runs)[0])}"
+        floor = f"Baseline: {titles.floor_title(runs[0], rounds[index].strongest_floor(runs)[0])}"
         won = _POINTS.get(comparison.outcome, _DRAW)
         # A model that also sees position or nearby labels can beat a floor with any embedding at all.
         is_probe = runs[0].our_model is None or runs[0].our_model.probe

@@ -11,6 +11,8 @@ from obsr_core.options.runs import VARIANTS
 from obsr_core.runs.record import SEEMS_TO_LEAK, SETTINGS, Record
 from obsr_core.scoring import names
 from obsr_core.scoring.intervals import verdict
+from obsr_core.splits.registry import split_title
+from obsr_core.tasks.registry import TASKS
 
 
 def variant_of(row: pd.Series | Record, name: str) -> Any:
@@ -58,7 +60,7 @@ def floor_title(run: Record, floor: str) -> str:
 
 def embedder_title(run: Record, in_full: bool = False) -> str:
     title = " + ".join(part.title(in_full) for part in run.parts) or "No embedding"
-    return f"{title} (wide)" if run.tags == "wide" else title
+    return f"{title} (all tags)" if run.tags == "wide" else title
 
 
 def entrant_titles(runs: Sequence[Record]) -> list[str]:
@@ -70,14 +72,25 @@ def entrant_titles(runs: Sequence[Record]) -> list[str]:
 
 
 def short_title(run: Record) -> str:
-    return f"{model_title(run)} on {embedder_title(run)}" if run.parts else model_title(run)
+    """Return what tells a run from its rivals on the same test set."""
+    title = f"{model_title(run)} on {embedder_title(run)}" if run.parts else model_title(run)
+    training = departures(run, Varies.TRAINING)
+    return f"{title} ({', '.join(training)})" if training else title
+
+
+def held_out(row: pd.Series | Record) -> str:
+    """Return what a run or a row of the standings holds out, with all else that varies its items."""
+    title = split_title(row.split, TASKS[row.task].kind)
+    levels = variant_of(row, "block_levels")
+    size = f" of {7 ** int(levels):,} cells" if levels else ""
+    return ", ".join([title + size, *departures(row, Varies.ITEMS)])
 
 
 def title(run: Record) -> str:
     """Return what tells a run from the others of its dataset."""
     usual = run.our_model
-    parts = [short_title(run), f"{run.split} split", f"seed {run.seed}", run.city, run.target_column]
-    parts += departures(run)
+    parts: list[Any] = [short_title(run), f"test set: {held_out(run)}", run.seed and f"seed {run.seed}", run.city]
+    parts.append(run.target_column)
     parts.append(f"split seed {run.split_seed}" if run.split_seed != run.seed else None)
     epochs = run.options["epochs"]
     parts.append(f"{epochs} epochs" if usual and epochs != usual.defaults.get("epochs") else None)
@@ -95,7 +108,7 @@ def floor_verdicts(run: Record) -> list[tuple[str, str]]:
         if name != run.model:
             found = floor.comparison
             score = names.written(found.metric, floor.metrics[found.metric], run.unit)
-            other = f"the floor “{floor_title(run, name)}” ({score})"
+            other = f"the baseline “{floor_title(run, name)}” ({score})"
             verdicts.append((found.outcome, verdict(found, "This run", other, run.unit)))
     return verdicts
 

@@ -18,6 +18,7 @@ from obsr_core.scoring.metrics import sequence_terms
 from obsr_core.tasks.base import Predicts
 from obsr_core.tasks.next_cells import first_chances
 
+LARGEST_ERROR = "Largest error"
 CONFIDENT_AND_WRONG = "Confident and wrong"
 
 
@@ -86,7 +87,14 @@ class Journeys:
     @property
     def orders(self) -> list[str]:
         confident = "confidence" in self.trips and self.trips["confidence"].notna().any()
-        return ["Worst", *([CONFIDENT_AND_WRONG] if confident else []), "Best", "Typical", "Longest", "Id"]
+        return [
+            "Typical",
+            LARGEST_ERROR,
+            *([CONFIDENT_AND_WRONG] if confident else []),
+            "Smallest error",
+            "Longest",
+            "Id",
+        ]
 
     def row_of(self, trip: str | None) -> int | None:
         row = pc.index(self._table["id"], trip).as_py() if trip else -1
@@ -102,11 +110,12 @@ class Journeys:
             trips = trips[trips["confidence"].notna()]
         error = trips["error"]
         keys = {
-            "Worst": lambda: -error,
+            LARGEST_ERROR: lambda: -error,
             CONFIDENT_AND_WRONG: lambda: -trips["confidence"],
             # Among perfect predictions, the long ones say most.
-            "Best": lambda: error - 1e-9 * trips["cells"],
-            "Typical": lambda: (error - self.trips["error"].median()).abs(),
+            "Smallest error": lambda: error - 1e-9 * trips["cells"],
+            # Those with the most steps to look at come first.
+            "Typical": lambda: (error - self.trips["error"].median()).abs() - 1e6 * trips.get("steps", 0),
             "Longest": lambda: -trips["cells"],
             "Id": lambda: trips["id"],
         }

@@ -46,7 +46,7 @@ def compute_floors(plan: Plan) -> FloorTables:
     """Return each floor's predictions on the plan's folds. This touches no disk."""
     tables = {}
     for floor in floors_of(plan.choices.task):
-        progress.stage(f"Fitting the floor {floor.title}")
+        progress.stage(f"Fitting the baseline {floor.title}")
         choices = replace(plan.choices, model=floor, parts=(), seed=_seed(plan))
         predictions = [train(choices, plan.training_side(fold)).predict(fold.tested()) for fold in plan.folds]
         tables[floor.name] = plan.table_of(predictions)

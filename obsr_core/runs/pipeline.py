@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from obsr_core.embedders.base import Embedding
 from obsr_core.embedders.own import NotCovered
@@ -167,7 +168,7 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
     counts["items"] = task.size(first, table)
     if len(scored) < len(table):
         counts["scored"] = len(scored)
-        facts["notes"].append(f"It and its floors are scored on the {len(scored):,} test items that have a vector.")
+        facts["notes"].append(f"It and its baselines are scored on the {len(scored):,} test items that have a vector.")
     target, unit = task.target(choices.dataset)
     record = Record(
         id=plan.id,
@@ -188,7 +189,8 @@ def score(plan: Plan, table: pa.Table, floors: FloorTables, **facts: Any) -> Res
         intervals=intervals,
         interval_method=INTERVAL_METHOD,
         floors=compared,
-        by_city=_metrics_by_city(task, scored),
+        by_city=_metrics_by("city", task, scored),
+        by_period=_metrics_by("period", task, scored),
         counts=counts,
         capped=bool(choices.setting.options["max_trips"] == trained_on < learned_from.train.sum()),
         seconds=seconds,
@@ -206,7 +208,11 @@ def _floor(task: Task, terms: Terms, floor_table: pa.Table, bootstrap: Resampler
     floor_terms = task.terms(floor_table)
     headline, *others = (bootstrap.compare_predictions(terms, floor_terms, metric) for metric in task.main_metrics)
     return Floor(
-        metrics=floor_terms.metrics(), comparison=headline, others=others, deviations=task.deviations(floor_table)
+        metrics=floor_terms.metrics(),
+        comparison=headline,
+        others=others,
+        deviations=task.deviations(floor_table),
+        by_period=_metrics_by("period", task, floor_table),
     )
 
 
@@ -215,8 +221,8 @@ def _versions() -> dict[str, str]:
     return own | {name: version(name) for name in _LIBRARIES}
 
 
-def _metrics_by_city(task: Task, table: pa.Table) -> dict[str, Metrics]:
-    if "city" not in table.column_names:
+def _metrics_by(column: str, task: Task, table: pa.Table) -> dict[str, Metrics]:
+    if column not in table.column_names:
         return {}
-    cities = table["city"].to_numpy()
-    return {city: task.terms(table.filter(cities == city)).metrics() for city in sorted(set(cities) - {None})}
+    values = sorted(table[column].unique().drop_null().to_pylist())
+    return {value: task.terms(table.filter(pc.field(column) == value)).metrics() for value in values}

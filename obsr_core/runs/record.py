@@ -52,6 +52,7 @@ class Floor(BaseModel):
     # The same by the task's other main metrics.
     others: list[Comparison] = []
     deviations: dict[str, float] = {}
+    by_period: dict[str, Metrics] = {}
 
     def by(self, metric: str) -> Comparison | None:
         return next((each for each in (self.comparison, *self.others) if each.metric == metric), None)
@@ -103,6 +104,8 @@ class Record(BaseModel):
     interval_method: int = 1
     floors: dict[str, Floor]
     by_city: dict[str, Metrics]
+    # Under the first day of each.
+    by_period: dict[str, Metrics] = {}
     counts: dict[str, int]
     capped: bool
     dimensions: int | None

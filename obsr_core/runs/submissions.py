@@ -77,7 +77,7 @@ def _score(
     setting = setting_of(request, dataset, model)
     plan = make_plan(Choices(dataset=dataset, setting=setting, model=model, seed=request.options["seed"]))
     if len(plan.folds) > 1:
-        raise ObsrError(f"The task {task.name} has {len(plan.folds)} test sides, and takes no file of predictions.")
+        raise ObsrError(f"The task {task.name} has {len(plan.folds)} test sets, and takes no file of predictions.")
     fold = plan.folds[0]
     has_futures = setting.options["futures"] > 1
 
@@ -131,7 +131,7 @@ def _test_items(where: str, column: pa.Array, fold: Fold[Any]) -> np.ndarray:
     most = fold.setting.options["futures"]
     faults = {
         "repeated" if most == 1 else "too many": given[given.groupby(given).cumcount() >= most],
-        "unknown (not on the test side)": given[~given.isin(wanted)].fillna("an empty one"),
+        "unknown (not on the test set)": given[~given.isin(wanted)].fillna("an empty one"),
         "missing": wanted[~wanted.isin(given)],
     }
     found = [f"{len(ids):,} {fault}, such as {listing(ids[:2])}" for fault, ids in faults.items() if len(ids)]

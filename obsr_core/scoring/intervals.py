@@ -296,5 +296,5 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
     low, high = (names.written(metric, end).rstrip("% m") for end in ends)
     sentence = f"{first} {_RELATIONS[comparison.outcome]} {second}: its {gap} (95% interval {low} to {high})."
     if comparison.outcome == "unclear" and comparison.detectable:
-        sentence += f" This data could have shown a difference of about {amount(comparison.detectable)} or more."
+        sentence += f" With this much data, a gap under about {amount(comparison.detectable)} can go unnoticed."
     return sentence

@@ -42,7 +42,7 @@ def _count(ask: Callable[..., object], url: str, parameters: dict[str, Any], fol
 
     ask(url, folder / "count.reply", parameters, read)
     if not (count := read(folder / "count.reply")):
-        raise web.SourceError(f"{web.host(url)} has no rows for the paper's period.")
+        raise web.SourceError(f"{web.host(url)} has no rows for the OBSR paper's period.")
     progress.notice(f"{count:,} rows to download from {web.host(url)}.")
     return count
 

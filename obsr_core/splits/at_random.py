@@ -21,11 +21,15 @@ class AtRandom(Split[Items]):
 
 class RandomPlaces(AtRandom):
     name = "cells"
-    summary = "Whole cells or polygons at random, a fifth for testing, stratified by the target. The paper's split."
+    summary = (
+        "Whole cells or polygons at random, a fifth for testing, stratified by the target. The OBSR paper's split."
+    )
     kind = Places
 
 
 class RandomTrips(AtRandom):
     name = "trips"
-    summary = "Whole trips at random, a fifth for testing, stratified by duration or length. This is the paper's split."
+    summary = (
+        "Whole trips at random, a fifth for testing, stratified by duration or length. This is the OBSR paper's split."
+    )
     kind = Trips

@@ -51,6 +51,10 @@ class Split(Generic[Kind]):
         """Return why it cannot divide a dataset, though the items are of its kind."""
         return None
 
+    def is_here(self, dataset: Dataset, resolution: int, task: str) -> bool:
+        """Return whether the workspace has all files that it needs. A page offers only such splits."""
+        return True
+
     def checked(self, dataset: Dataset, setting: Setting) -> Setting:
         """Return the setting as the dataset spells it, or refuse it. No table is read."""
         return setting

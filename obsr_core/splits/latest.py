@@ -23,7 +23,7 @@ def by_time(times: np.ndarray) -> np.ndarray:
 class LatestTrips(Split[Trips]):
     name = "time"
     title = "the latest"
-    summary = "The latest fifth of the trips is the test side. It tests the future."
+    summary = "The latest fifth of the trips is the test set. It tests the future."
     kind = Trips
 
     def divide(self, dataset: Dataset, setting: Setting, items: Trips) -> Division:

@@ -37,7 +37,7 @@ class CellsOfPoints(Split[Points]):
 class LatestPoints(Split[Points]):
     name = "time"
     title = "the latest"
-    summary = "The latest fifth of the rows is the test side. It tests the future."
+    summary = "The latest fifth of the rows is the test set. It tests the future."
     kind = Points
 
     def objection(self, dataset: Dataset) -> str | None:

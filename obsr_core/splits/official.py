@@ -33,6 +33,9 @@ class OfficialCells(Split[Cells]):
     summary = _SUMMARY
     kind = Cells
 
+    def is_here(self, dataset: Dataset, resolution: int, task: str) -> bool:
+        return str(resolution) in official.match_rates(dataset)
+
     def checked(self, dataset: Dataset, setting: Setting) -> Setting:
         if setting.options["empty"] == "zero":
             raise ObsrError(refusal("empty"))
@@ -56,6 +59,9 @@ class OfficialTrips(Split[Trips]):
     title = "the authors’ own"
     summary = _SUMMARY
     kind = Trips
+
+    def is_here(self, dataset: Dataset, resolution: int, task: str) -> bool:
+        return task in official.match_rates(dataset)
 
     def checked(self, dataset: Dataset, setting: Setting) -> Setting:
         official.check_exists(dataset, setting.task)

@@ -35,8 +35,9 @@ class OfPoints(Task):
     short_title = "Each row"
     kind: type[Items] = Points
     options = ("columns",)
+    essentials = options
     default_model = "best"
-    gain_model = "kriged"
+    gain_model: str | None = "kriged"
     floors: tuple[str, ...] = ("kriging", "columns")
 
     def suits(self, dataset: Dataset) -> bool:

@@ -59,6 +59,9 @@ class Task:
     defaults: ClassVar[Mapping[str, Any]] = {}
     # Whether a benchmark runs it unasked, on each dataset that it suits.
     is_standard = True
+    # The options that a page offers first, and those of the quickest run that is worth looking at.
+    essentials: tuple[str, ...] = ()
+    quickest: ClassVar[Mapping[str, Any]] = {"model": "kriging"}
     # The page that shows its runs.
     page = "Predictions"
     # Whether the labels are counts.

@@ -75,7 +75,7 @@ class OfSamples(Task):
     def deviations(self, table: pa.Table) -> dict[str, float]:
         scores = [terms.metrics() for _, terms in self._by_seed(table)]
         defined = [metric for metric in scores[0] if all(each[metric] is not None for each in scores)]
-        return {metric: float(np.std([each[metric] for each in scores])) for metric in defined}
+        return {metric: float(np.array([each[metric] for each in scores], float).std()) for metric in defined}
 
 
 class SampleValue(OfSamples, Regression):

@@ -1,7 +1,8 @@
 """Where the events of the next day, week or month will be."""
 
+from collections.abc import Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,8 @@ class HotSpots(Task):
     gain_base = "the history"
     floors = ("last_period", "average", "kernel")
     options = ("period", "periods", "lookback")
+    essentials = ("where", "period")
+    quickest: ClassVar[Mapping[str, Any]] = {"model": "best", "embedder": "location"}
     is_standard = False
     without_vector = "They are forecast from their history alone."
     no_map = "A forecast of hot spots has no reasons, and is no model to keep. `obsr predict` gives the next period."

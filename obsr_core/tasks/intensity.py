@@ -26,7 +26,7 @@ def _scoring_scale(fold: Fold[Cells]) -> UnitScale:
 
 class Intensity(MeanValue):
     name = "intensity"
-    title = "Points per cell"
+    title = "Counts by cell"
     main_metrics = ("r2", "rmse", "mae")
     options = ("empty",)
     counts = True
@@ -87,7 +87,7 @@ class Intensity(MeanValue):
 
 class CrimeActivity(Intensity):
     name = "cap"
-    title = "Crime activity prediction"
+    title = "Crime counts by cell"
 
     def suits(self, dataset: Dataset) -> bool:
         return dataset.entry.task == self.name

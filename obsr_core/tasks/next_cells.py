@@ -1,7 +1,8 @@
 """The rest of a trip, from its start."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +74,7 @@ def first_chances(table: pa.Table) -> np.ndarray:
 
 class NextCells(OfTrips):
     name = "hmp"
-    title = "Human mobility prediction"
+    title = "Where a trip goes next"
     short_title = "Next cells"
     predicts = Predicts.PATH
     main_metrics = ("accuracy@1", "accuracy@10", "haversine@10", "dtw@10")
@@ -82,6 +83,7 @@ class NextCells(OfTrips):
     floors = ("random", "straight", "markov")
     kind = CutTrips
     options = (*OfTrips.options, "history", "cut")
+    quickest: ClassVar[Mapping[str, Any]] = {"model": "markov", "history": 0.5, "futures": 3}
     reach = HORIZON
 
     def target(self, dataset: Dataset) -> tuple[str, str]:

@@ -1,5 +1,8 @@
 """Seconds from a trip's first fix to its last."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 from obsr_core.datasets.store import Dataset
 from obsr_core.grid.cells import paths_to_hex
 from obsr_core.items.base import Columns
@@ -12,13 +15,14 @@ from obsr_core.tasks.trips import OfTrips
 
 class TravelTime(OfTrips, Regression):
     name = "tte"
-    title = "Travel time estimation"
+    title = "How long a trip takes"
     short_title = "Travel time"
     predicts = Predicts.DURATION
     main_metrics = ("mae", "rmse", "r2", "mape")
     default_model = "lstm"
     probe = "boosted"
     floors = ("speed", "routes")
+    quickest: ClassVar[Mapping[str, Any]] = {"model": "routes"}
 
     def target(self, dataset: Dataset) -> tuple[str, str]:
         return "Trip duration", "s"

@@ -8,7 +8,7 @@ from obsr_core.tasks.places import OfPlaces
 
 class MeanValue(OfPlaces, Regression):
     name = "value"
-    title = "Mean value per cell or polygon"
+    title = "A value by cell or polygon"
     predicts = Predicts.NUMBER
     main_metrics: tuple[str, ...] = ("rmse", "mae", "r2", "mape")
     default_model = "mlp"
@@ -20,7 +20,7 @@ class MeanValue(OfPlaces, Regression):
 
 class HousePrices(MeanValue):
     name = "hpp"
-    title = "House price prediction"
+    title = "House prices by cell"
 
     def suits(self, dataset: Dataset) -> bool:
         return dataset.entry.task == self.name
@@ -28,4 +28,4 @@ class HousePrices(MeanValue):
 
 class RentalPrices(HousePrices):
     name = "strpp"
-    title = "Short-term rental prices"
+    title = "Rental prices by cell"

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from obsr_core.datasets.polygons import KEY_RESOLUTION
 from obsr_core.grid.cells import latlon_to_cells
+from obsr_core.grid.spots import KEY_RESOLUTION
 from obsr_core.mapping.valuing import Valued
 from obsr_core.scoring.names import number
 from obsr_core.viz import cell_maps, colours
@@ -43,9 +43,20 @@ def picture_of(valued: Valued, chosen: int | None, ink: Colour) -> Picture:
         answers = [f"{number(value)} ({number(low)} to {number(high)})" for value, low, high in ends]
     tooltips = [f"Row {row + 1:,}\n{answer}" for row, answer in zip(rows, answers, strict=True)]
     size_px = 5 if len(rows) < 500 else 2.5
-    layers = [Layer("addresses", "dots", points[rows], fills, tooltips, size_px=size_px, keys=keys_of(valued, rows))]
+    layers = [
+        Layer(
+            "addresses",
+            "dots",
+            points[rows],
+            fills,
+            tooltips,
+            size_px=size_px,
+            keys=keys_of(valued, rows),
+            keeps_size=True,
+        )
+    ]
     if chosen is not None and valued.placed[chosen]:
-        layers.insert(0, Layer("chosen", "dots", points[[chosen]], ink, size_px=size_px + 4))
+        layers.insert(0, Layer("chosen", "dots", points[[chosen]], ink, size_px=size_px + 4, keeps_size=True))
     placed = int(valued.placed.sum())
     notes = [f"The dots are {len(rows):,} of {placed:,} addresses."] if len(rows) < placed else []
     extent = Extent.of_points(valued.addresses.lat[rows], valued.addresses.lon[rows], 0.01)

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from obsr_core.grid.sizes import cell_width
 from obsr_core.models.registry import models_for
 from obsr_core.options.declaring import Varies
 from obsr_core.results import titles
@@ -34,10 +35,6 @@ def _variant(row: pd.Series | Run) -> str:
     return ", ".join([*parts, *departures(row, Varies.TRAINING)])
 
 
-def _with_folds(split: str, row: pd.Series | Run) -> str:
-    return ", ".join([split, *departures(row, Varies.ITEMS)])
-
-
 def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for _, row in standings.iterrows():
@@ -47,19 +44,18 @@ def readable_standings(standings: pd.DataFrame) -> pd.DataFrame:
         )
         place = row["dataset"] + (f" ({row['city']})" if pd.notna(row["city"]) else "")
         place += " (simulated)" * bool(row["simulated"] and "simulated" not in place)
-        blocks = f" ({row['block_levels']:.0f} up)" if pd.notna(row["block_levels"]) else ""
         rows.append(
             {
                 "Dataset": ", ".join([place, *other_target(row)]),
-                "Task": row["task"].upper(),
-                "Res.": row["resolution"],
-                "Split": _with_folds(row["split"] + blocks, row),
+                "Task": TASKS[row["task"]].title,
+                "Cells": f"{cell_width(row['resolution'])} ({row['resolution']})",
+                "Test set": titles.held_out(row),
                 "Model": _variant(row),
                 "Embedder": row["entrant"],
                 "Rank": f"{row['rank']:.0f}" if pd.notna(row["rank"]) else "",
                 "Metric": names.title(metric),
                 "Score": f"{mean} ± {deviation}" if pd.notna(row["deviation"]) else mean,
-                "Best floor": floor,
+                "Best baseline": floor,
                 "Note": row["note"],
                 "Seeds": str(row["runs"])
                 if row["ranked_runs"] == row["runs"]
@@ -79,8 +75,8 @@ def readable_ranking(ranking: pd.DataFrame) -> pd.DataFrame:
             {
                 "Rank": str(row["rank"]) if pd.notna(row["rank"]) else "–",
                 "Embedder": row["entrant"],
-                "Rank interval": " to ".join(map(str, ends)) or "–",
-                "Win share": f"{row['win_share']:.0%}" if pd.notna(row["win_share"]) else "–",
+                "Possible ranks": " to ".join(map(str, ends)) or "–",
+                "Scored higher": f"{row['win_share']:.0%}" if pd.notna(row["win_share"]) else "–",
                 "Contests": str(row["contests"]),
             }
         )
@@ -89,11 +85,9 @@ def readable_ranking(ranking: pd.DataFrame) -> pd.DataFrame:
 
 def group_title(run: Run) -> str:
     """Tells one of the paper's tables from the others of its dataset."""
-    levels = run.options["block_levels"]
     most_trips = run.options["max_trips"]
-    blocks = f" ({levels} up)" if levels else ""
     cap = f"at most {most_trips:,} trips" if most_trips and not run.capped else None
-    target, split = other_target(run), _with_folds(f"{run.split} split{blocks}", run)
+    target, split = other_target(run), f"test set: {titles.held_out(run)}"
     return " · ".join(filter(None, [run.task_spec.title, *target, _variant(run), cap, split, run.city]))
 
 
@@ -106,7 +100,9 @@ def unit_note(run: Run) -> str:
 
 
 def interval_text(run: Run, metric: str) -> str:
-    edges = " to ".join(names.written(metric, edge) for edge in run.intervals[metric] or ())
+    edges = " to ".join(
+        names.in_real_units(metric, edge, "s" if run.unit == "s" else "") for edge in run.intervals[metric] or ()
+    )
     return edges or run.undefined.get(metric, "too few blocks or trips")
 
 
@@ -116,10 +112,10 @@ def score_table(run: Run) -> pd.DataFrame:
     shown = titles.shown_metrics(run)
 
     def written(metrics: dict[str, float | None]) -> list[str]:
-        return [names.written(metric, metrics[metric], run.unit) for metric in shown]
+        return [names.in_real_units(metric, metrics[metric], run.unit) for metric in shown]
 
     floors = {
-        f"Floor: {titles.floor_title(run, name)}": written(floor.metrics)
+        f"Baseline: {titles.floor_title(run, name)}": written(floor.metrics)
         for name, floor in run.floors.items()
         if name != run.model
     }

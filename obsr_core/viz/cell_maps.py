@@ -92,11 +92,11 @@ def class_map(
 
 def component_map(title: str, cells: np.ndarray, components: np.ndarray, shares: np.ndarray, extent: Extent) -> Picture:
     """The first three principal components as red, green and blue."""
-    values = CellValues(cells, {f"Component {place + 1}": components[:, place] for place in range(3)})
+    values = CellValues(cells, {f"Pattern {place + 1}": components[:, place] for place in range(3)})
     drawn, notes = values.drawn
     colours = component_colours(np.column_stack(list(drawn.columns.values())))
-    entries = [(f"{place + 1} ({shares[place]:.0%})", 45 + 190 * np.eye(3)[place]) for place in range(3)]
-    key = Key("Like colours, like vectors. Components (share of variance):", entries)
+    entries = [(f"Pattern {place + 1} ({shares[place]:.0%})", 45 + 190 * np.eye(3)[place]) for place in range(3)]
+    key = Key("Its three main patterns, mixed as light:", entries)
     return Picture(
         title, [Layer(CELLS, "cells", drawn.cells, colours, drawn.tooltips)], [key], extent, values.table, notes
     )

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from obsr_core.grid.cells import cells_to_hex, distinct, parents, resolutions_of
-from obsr_core.scoring.names import number
+from obsr_core.grid.sizes import cell_width
+from obsr_core.scoring.names import number_for
 from obsr_core.viz.pictures import Tooltips
 
 MOST_CELLS = 40_000
@@ -23,6 +24,15 @@ class Outlines:
 
     ids: np.ndarray
     shapes: np.ndarray
+    # What to call each, where its data has a column of names.
+    names: np.ndarray | None = None
+
+    @property
+    def titles(self) -> np.ndarray:
+        return self.ids if self.names is None else self.names
+
+    def take(self, rows: np.ndarray) -> Outlines:
+        return Outlines(self.ids[rows], self.shapes[rows], self.titles[rows])
 
 
 @dataclass(frozen=True)
@@ -35,15 +45,15 @@ class CellValues:
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Where the items are polygons, `cells` are their keys.
     outlines: Outlines | None = None
-    # Where a map should be coarser sooner than usual.
-    most_drawn: int | None = None
+    # What the columns measure, where their names do not say.
+    about: str = ""
 
     @property
     def item(self) -> str:
         return "polygon" if self.outlines else "cell"
 
     def take(self, rows: np.ndarray) -> CellValues:
-        outlines = self.outlines and Outlines(self.outlines.ids[rows], self.outlines.shapes[rows])
+        outlines = self.outlines and self.outlines.take(rows)
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, cells=self.cells[rows], columns=columns, outlines=outlines)
 
@@ -59,15 +69,15 @@ class CellValues:
     @cached_property
     def drawn(self) -> tuple[CellValues, list[str]]:
         """As many cells or polygons as a map takes, and a note where that took coarser cells."""
-        most = self.most_drawn or MOST_CELLS
-        if len(self.cells) <= most:
+        if len(self.cells) <= MOST_CELLS:
             return self, []
         resolution = int(resolutions_of(self.cells[:1])[0]) - 1
-        while len(distinct(parents(self.cells, resolution))) > most:
+        while len(distinct(parents(self.cells, resolution))) > MOST_CELLS:
             resolution -= 1
         summary = "commonest class" if next(iter(self.columns), None) in self.classes else "mean"
         note = (
-            f"{len(self.cells):,} {self.item}s are too many to draw here, so this is resolution {resolution}, each "
+            f"{len(self.cells):,} {self.item}s are too many to draw here, so these are "
+            f"{cell_width(resolution)} cells, each "
             f"with the {summary} of its {self.item}s. Figures and data downloads use every {self.item}."
         )
         return self.merged(parents(self.cells, resolution)), [note]
@@ -79,7 +89,7 @@ class CellValues:
             name: _commonest(into, values) if name in self.classes else means[name].to_numpy()
             for name, values in self.columns.items()
         }
-        return CellValues(means.index.to_numpy(), columns, self.classes)
+        return CellValues(means.index.to_numpy(), columns, self.classes, about=self.about)
 
     def inside(self, cell: np.uint64) -> np.ndarray:
         """Which cells a clicked one stands for."""
@@ -88,11 +98,13 @@ class CellValues:
     def written(self, column: str, value: float) -> str:
         if math.isnan(value):
             return "no value"
-        return self.classes[column][int(value)] if column in self.classes else number(value)
+        return (
+            self.classes[column][int(value)] if column in self.classes else number_for(f"{column} {self.about}", value)
+        )
 
     @cached_property
     def tooltips(self) -> Tooltips:
-        lines = [self.outlines.ids.tolist()] if self.outlines else []
+        lines = [self.outlines.titles.tolist()] if self.outlines else []
         for name, values in self.columns.items():
             unique, codes = np.unique(values, return_inverse=True)
             lines.append(np.array([self.written(name, value) for value in unique.tolist()], object)[codes].tolist())

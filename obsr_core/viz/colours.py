@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from plotly import colors
 
-from obsr_core.scoring.names import number
+from obsr_core.scoring.names import number_for
 
 Colour = tuple[int, int, int]
 # Okabe and Ito's palette, with a redder red.
@@ -20,6 +20,8 @@ SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, (90, 60, 40))
 INK_ON_LIGHT, INK_ON_DARK = (20, 20, 20), (240, 240, 240)
 SCALES = ("Quantile", "Linear", "Log")
 _STOPS = 5
+# What fits under a bar on a phone.
+_MOST_LETTERS = 36
 _LEGEND = "font-size:12.5px;line-height:1.5"
 _SEQUENTIAL = np.array([colors.hex_to_rgb(name) for name in colors.sequential.Viridis])
 # Grey in the middle, since white would vanish on a light map.
@@ -56,17 +58,30 @@ class Scale:
         return np.where(np.isnan(values)[:, None], GREY, np.column_stack(channels)).round().astype(int)
 
     def html(self) -> str:
-        ticks = [number(stop) for stop in self.stops]
+        ticks = [number_for(self.title, stop, short=True) for stop in self.stops]
+        if len(set(ticks)) < len(ticks):
+            ticks = [number_for(self.title, stop) for stop in self.stops]
         if self.clipped:
             ticks = [f"≤ {ticks[0]}", *ticks[1:-1], f"≥ {ticks[-1]}"]
         ramp = self.ramp if len(ticks) > 1 else self.ramp[[0, 0]]
         return (
             f'<div class="obsr-legend" style="{_LEGEND};max-width:460px"><b>{escape_html(self.title)}</b>'
             f'<div style="height:10px;border-radius:3px;background:linear-gradient(90deg,{",".join(map(css, ramp))})">'
-            '</div><div style="display:flex;justify-content:space-between;gap:6px;white-space:nowrap">'
-            + "".join(f"<span>{escape_html(tick)}</span>" for tick in ticks)
-            + "</div></div>"
+            f'</div><div style="position:relative;height:1.5em;white-space:nowrap">{_under_the_bar(ticks)}</div></div>'
         )
+
+
+def _under_the_bar(ticks: Sequence[str]) -> str:
+    """Each number stands at its own colour, and the outer ones end with the bar. Long ones are thinned."""
+    last = max(len(ticks) - 1, 1)
+    step = 2 if sum(map(len, ticks)) > _MOST_LETTERS else 1
+    spans = []
+    for place, tick in enumerate(ticks):
+        if place == last or (place % step == 0 and place + step <= last):
+            shift = {0: 0, last: 100}.get(place, 50)
+            style = f"position:absolute;left:{100 * place / last:.1f}%;transform:translateX(-{shift}%)"
+            spans.append(f'<span style="{style}">{escape_html(tick)}</span>')
+    return "".join(spans)
 
 
 @dataclass(frozen=True)
@@ -105,7 +120,7 @@ def sequential(title: str, values: np.ndarray, kind: str = "Quantile") -> Scale:
         return Scale(f"{title}, log scale", np.unique(stops), _SEQUENTIAL, logarithmic=True)
     if kind == "Quantile":
         stops = np.quantile(values, [0, 0.2, 0.4, 0.6, 0.8, 0.95, 1], method="nearest")
-        return Scale(f"{title}, by quantile", np.unique(stops), _SEQUENTIAL)
+        return Scale(title, np.unique(stops), _SEQUENTIAL)
     return Scale(title, np.unique(np.linspace(values.min(), values.max(), _STOPS)), _SEQUENTIAL)
 
 

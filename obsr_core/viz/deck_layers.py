@@ -81,12 +81,19 @@ class _Group:
     labels: Sequence[str] | None = field(compare=False)
 
 
+def _drawn_as(layer: Layer) -> str:
+    if layer.kind == "labels":
+        return "text"
+    if not layer.keeps_size:
+        return "polygons"
+    return "dots" if layer.kind == "dots" else "paths"
+
+
 def groups(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | None) -> Iterator[_Group]:
-    """Polygons that follow each other share a layer of deck.gl's, since each takes a while to set up."""
+    """Layers that follow each other and are drawn alike share one of deck.gl's, since each takes a while to set up."""
 
     def way(layer: Layer) -> tuple[str, bool]:
-        alone = layer.keeps_size or layer.heights_m is not None
-        return layer.name if alone else "", _is_pickable(layer)
+        return _drawn_as(layer) if layer.heights_m is None else layer.name, _is_pickable(layer)
 
     for _, members in groupby(layers, way):
         group = list(members)
@@ -99,15 +106,17 @@ def groups(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | None
 def described(group: _Group) -> tuple[Spec, str]:
     """Its style, and its rows as JSON. They are kept, since a click or a step changes few of a map's layers."""
     first, view = group.layers[0], (group.camera, group.labels)
-    spec = _of_fixed_size(first, *view) if first.keeps_size else _polygons(group.layers, *view)
+    spec = _DRAWERS[_drawn_as(first)](group.layers, *view)
     raised = {"extruded": True, "getElevation": "@@=z"} if first.heights_m is not None else {}
     rows = as_json(spec.pop("data"))
     return spec | raised | {"pickable": _is_pickable(first)}, rows
 
 
-def _coloured(layer: Layer, columns: dict[str, list[Any]], accessor: str) -> Spec:
-    colours = np.broadcast_to(layer.colours, (len(columns["p"]), 3))
-    return {accessor: "@@=c", "data": _rows(columns | {"c": _rgba(colours, layer.opacity)})}
+def _sized_rows(layer: Layer, places: list[Any], owners: np.ndarray, labels: Sequence[str] | None) -> list[Spec]:
+    """Return a row for each place. `owners` says which of the layer's shapes each belongs to."""
+    colours = np.broadcast_to(layer.colours, (len(layer.shapes), 3))[owners]
+    facts = {name: [column[owner] for owner in owners.tolist()] for name, column in _facts(layer, labels).items()}
+    return _rows({"p": places, "c": _rgba(colours, layer.opacity), "s": [layer.size_px] * len(places)} | facts)
 
 
 def _from_pixels(camera: Camera) -> Spec:
@@ -158,17 +167,45 @@ def _polygons(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | N
     return style | {"_normalize": False, "_windingOrder": "CCW", "positionFormat": "XY"} | _from_pixels(camera)
 
 
-def _of_fixed_size(layer: Layer, camera: Camera, labels: Sequence[str] | None) -> Spec:
-    shapes, facts = solids.in_pixels(layer.geometries(), camera), _facts(layer, labels)
-    if layer.kind == "dots":
-        style = {
-            "@@type": "ScatterplotLayer",
-            "getPosition": "@@=p",
-            "getRadius": layer.size_px,
-            "radiusUnits": "pixels",
-        }
-        places = [corners[0] for corners in _corners(shapes)]
-        return style | _from_pixels(camera) | _coloured(layer, {"p": places} | facts, "getFillColor")
-    lines = shapely.get_parts(shapely.boundary(shapes) if layer.kind == "rings" else shapes)
-    style = {"@@type": "PathLayer", "getPath": "@@=p", "getWidth": layer.size_px, "widthUnits": "pixels"}
-    return style | _from_pixels(camera) | _coloured(layer, {"p": _corners(lines)}, "getColor")
+def _point_rows(layer: Layer, camera: Camera, labels: Sequence[str] | None) -> list[Spec]:
+    places = [corners[0] for corners in _corners(solids.in_pixels(layer.shapes, camera))]
+    return _sized_rows(layer, places, np.arange(len(places)), labels)
+
+
+def _dots(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | None) -> Spec:
+    rows = [row for layer in layers for row in _point_rows(layer, camera, labels)]
+    style = {"@@type": "ScatterplotLayer", "getPosition": "@@=p", "getFillColor": "@@=c", "getRadius": "@@=s"}
+    return style | {"radiusUnits": "pixels", "data": rows} | _from_pixels(camera)
+
+
+def _paths(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | None) -> Spec:
+    rows = []
+    for layer in layers:
+        shapes = solids.in_pixels(layer.geometries(), camera)
+        lines, owners = shapely.get_parts(
+            shapely.boundary(shapes) if layer.kind == "rings" else shapes, return_index=True
+        )
+        rows += _sized_rows(layer, _corners(lines), owners, labels)
+    style = {"@@type": "PathLayer", "getPath": "@@=p", "getColor": "@@=c", "getWidth": "@@=s", "widthUnits": "pixels"}
+    return style | {"capRounded": True, "jointRounded": True, "data": rows} | _from_pixels(camera)
+
+
+def _text(layers: Sequence[Layer], camera: Camera, labels: Sequence[str] | None) -> Spec:
+    """A white outline stands in for a plate, which would take a second shader."""
+    rows = []
+    for layer in layers:
+        texts = _all_inert(layer.texts or ())
+        rows += [row | {"w": text} for row, text in zip(_point_rows(layer, camera, labels), texts, strict=True)]
+    font = {
+        "characterSet": sorted(set("".join(row["w"] for row in rows))),
+        "fontFamily": "sans-serif",
+        "fontWeight": 700,
+        "fontSettings": {"sdf": True, "fontSize": 48, "buffer": 10, "radius": 16},
+        "outlineWidth": 7,
+        "outlineColor": [255, 255, 255, 255],
+    }
+    style = {"@@type": "TextLayer", "getPosition": "@@=p", "getText": "@@=w", "getColor": "@@=c", "getSize": "@@=s"}
+    return style | font | {"data": rows} | _from_pixels(camera)
+
+
+_DRAWERS = {"polygons": _polygons, "dots": _dots, "paths": _paths, "text": _text}

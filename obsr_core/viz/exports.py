@@ -54,18 +54,17 @@ def _features(layer: Layer, extent: Extent) -> dict[str, Any]:
     texts = [""] * len(shapes) if layer.texts is None else layer.texts
     filled = layer.kind in ("cells", "polygons", "areas", "dots")
     style = {"stroke": layer.kind in ("lines", "rings"), "opacity": layer.opacity}
-    widths = np.full(len(shapes), layer.size_px) if layer.widths_px is None else layer.widths_px.round(1)
     style |= {"fill": filled, "fillOpacity": 0.85 * layer.opacity}
     features = [
         {
             "type": "Feature",
             "geometry": json.loads(shape),
             "properties": {
-                "style": style | {"color": css(colour), "fillColor": css(colour), "weight": width},
+                "style": style | {"color": css(colour), "fillColor": css(colour), "weight": layer.size_px},
                 "text": escape_html(text).replace("\n", "<br>"),
             },
         }
-        for shape, colour, text, width in zip(shapes, colours, texts, widths.tolist(), strict=True)
+        for shape, colour, text in zip(shapes, colours, texts, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
 

@@ -53,9 +53,8 @@ class Layer:
     heights_m: np.ndarray | None = None
     # For polygons, the cells that a click on them gives.
     keys: np.ndarray | None = None
-    # For lines, a width for each in place of `size_px`.
-    widths_px: np.ndarray | None = None
-    # Whether dots, lines or rings keep their size in pixels under zoom. Many such are slow to draw without a GPU.
+    # Whether dots, lines or rings keep their size in pixels under zoom, as labels do. Many such are slow to draw
+    # without a GPU.
     keeps_size: bool = False
 
     @property
@@ -65,7 +64,7 @@ class Layer:
         if shapes.dtype == object:
             shapes = np.frombuffer(b"".join(shapely.to_wkb(shapes)), np.uint8)
         texts = vars(self.texts) if isinstance(self.texts, Tooltips) else self.texts
-        arrays = shapes, np.asarray(self.colours), self.heights_m, self.keys, self.widths_px
+        arrays = shapes, np.asarray(self.colours), self.heights_m, self.keys
         return workspace.fingerprint(self.kind, self.opacity, self.size_px, self.keeps_size, texts, *arrays)
 
     def geometries(self) -> np.ndarray:
@@ -101,6 +100,11 @@ class Extent:
     def of_cells(cls, cells: np.ndarray) -> Extent:
         _, south, _, north = shapely.bounds(cells_to_polygons(cells[:1])[0])
         return cls.of_points(*cells_to_latlon(cells), north - south)
+
+    @classmethod
+    def of_path(cls, cells: np.ndarray) -> Extent:
+        """Return the extent of every one of the cells."""
+        return cls.of_shapes(cells_to_polygons(cells))
 
     @classmethod
     def of_shapes(cls, shapes: np.ndarray) -> Extent:

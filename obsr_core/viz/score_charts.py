@@ -32,7 +32,7 @@ def by_horizon(runs: Mapping[str, Run], metric: str) -> go.Figure:
             name = plain(f"{label}, best of {run.options['futures']}")
             lines.append(go.Scatter(x=HORIZONS, y=best, name=name, line=style))
     for (name, floor), dash in zip(first.floors.items(), cycle(("dot", "dash", "longdash"))):
-        label, style = f"Floor: {titles.floor_title(first, name)}", {"color": css(GREY), "dash": dash}
+        label, style = f"Baseline: {titles.floor_title(first, name)}", {"color": css(GREY), "dash": dash}
         lines.append(
             go.Scatter(x=HORIZONS, y=[floor.metrics[key] for key in keys], name=label, line=style, mode="lines")
         )
@@ -90,5 +90,5 @@ def cost_and_score(standings: pd.DataFrame, cost: str, cost_title: str, score_ti
     ]
     chart = figure(dots, cost_title, score_title, 360, showlegend=True)
     if np.isfinite(floor := standings["floor"].mean()):
-        chart.add_hline(y=floor, line={"color": css(GREY), "dash": "dash"}, annotation_text="Best floor")
+        chart.add_hline(y=floor, line={"color": css(GREY), "dash": "dash"}, annotation_text="Best baseline")
     return chart.update_xaxes(rangemode="tozero")

@@ -56,8 +56,8 @@ def chromium():
         browser.close()
 
 
-def new_page(browser, height=900, **options):
-    context = browser.new_context(viewport={"width": 1280, "height": height}, **options)
+def new_page(browser, height=900, width=1280, **options):
+    context = browser.new_context(viewport={"width": width, "height": height}, **options)
     context.set_default_timeout(PATIENCE_MS)
     return context.new_page()
 
@@ -86,6 +86,34 @@ def choose(page, label, option, within=None):
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).first.click()
     settle(page)
+
+
+def open_popover(page, name):
+    page.get_by_test_id("stMain").get_by_test_id("stPopoverButton").filter(has_text=name).first.click()
+    expect(page.get_by_test_id("stPopoverBody")).to_be_visible()
+
+
+def close_popover(page):
+    page.locator(".st-key-heading").click(position={"x": 2, "y": 2})
+    expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
+
+
+@contextmanager
+def popover(page, name):
+    open_popover(page, name)
+    yield page.get_by_test_id("stPopoverBody")
+    settle(page)
+    close_popover(page)
+
+
+def more(page, tab):
+    """Go to a tab that is one click further in."""
+    open_popover(page, "More")
+    press(page, tab)
+
+
+def cell_size(page, resolution):
+    choose(page, "Cell size", f"resolution {resolution})")
 
 
 def switch(page, label):

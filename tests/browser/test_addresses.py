@@ -22,7 +22,7 @@ def test_uploaded_addresses_are_drawn_explained_and_downloaded(page, address, tm
     press(page, "Fit the model")
     page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(file, timeout=90_000)
     expect(page.get_by_text("90% interval", exact=True)).to_be_visible()
-    expect(page.get_by_text("Push from the mean")).to_be_visible()
+    expect(page.get_by_text("What raises (red) or lowers")).to_be_visible()
     settle(page)
     coloured(maps(page), 50)
     with page.expect_download() as download:

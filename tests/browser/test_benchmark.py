@@ -17,7 +17,7 @@ def test_an_upload_gets_a_verdict_a_map_and_a_report(page, address, tmp_path):
     expect(page.get_by_text("Without an embedding of yours")).to_have_count(0)
     press(page, "Choose", "radio")
     page.get_by_role("button", name="Start the benchmark").click()
-    expect(page.locator(".st-key-verdict")).to_contain_text("that position alone can do, position with spots")
+    expect(page.get_by_test_id("stMain")).to_contain_text("that position alone can do, position with spots")
     settle(page)
     findings = open_findings(in_url(page)["benchmark"])
     score = next(score for score in findings.scores if (score.embedder, score.split) == ("spots", "cells"))

@@ -10,14 +10,17 @@ import obsr_core as obsr
 from obsr_core.crossview import evaluations, sets
 from obsr_core.mapping.cached_maps import map_job
 from tests.browser.driving import (
+    cell_size,
     choose,
     click_cell,
     click_row,
     coloured,
     in_url,
     maps,
+    more,
     new_page,
     pixels,
+    popover,
     press,
     serving,
     settle,
@@ -46,21 +49,20 @@ def slide(label, key):
     return lambda page: page.get_by_role("slider", name=label).first.press(key)
 
 
-def enter(label, text):
+def within(name, *controls):
     def act(page):
-        (field := page.get_by_test_id("stMain").get_by_label(label, exact=True).first).fill(text)
-        field.press("Enter")
+        with popover(page, name):
+            for control in controls:
+                control(page)
+                settle(page)
 
     return act
 
 
-def filtered(*controls):
+def expanded(name, control):
     def act(page):
-        page.get_by_role("button", name="Filter").click()
-        for control in controls:
-            control(page)
-            settle(page)
-        page.get_by_role("heading").last.click()
+        page.get_by_text(name).click()
+        control(page)
 
     return act
 
@@ -89,41 +91,44 @@ def add(label, option):
 
 # Where each visit starts, and the controls that it then uses.
 CONTROLS = {
-    "?dataset=town": [partial(choose, label="Dataset", option="crowd"), tab("8"), tab("10")],
+    "?dataset=town": [partial(choose, label="Dataset", option="crowd"), partial(cell_size, resolution=10)],
     "explore?dataset=town": [
-        filtered(add("Category", "flat"), slide("Days", "ArrowRight"), slide("Hours of the day", "ArrowRight")),
-        tab("Log"),
+        within("Filter", add("category", "flat"), slide("Days", "ArrowRight"), slide("Hours of the day", "ArrowRight")),
+        within("Style", tab("Log")),
         a_cell,
-        toggle("Raw points"),
-        toggle("3D columns"),
+        within("Style", toggle("Draw the points"), toggle("3D columns")),
         toggle("Show distributions"),
         tab("When"),
     ],
-    "splits?dataset=town": [select("Split", "blocks"), enter("Seed", "3"), enter("Folds", "3"), select("Fold", "2")],
-    "predictions?run={ridge}": [tab("Linear"), a_cell, toggle("Show charts"), a_box],
-    "predictions?run={ridge}&tab=Compare": [tab("Details"), tab("Compare")],
-    "predictions?run={ridge}&tab=Whole+city": [tab("Interval width"), toggle("Mark data"), a_cell],
+    "splits?dataset=town&folds=3": [
+        select("Test set", "blocks"),
+        within("More settings", lambda page: choose(page, "Fold", "2", page.get_by_test_id("stPopoverBody"))),
+    ],
+    "predictions?run={ridge}": [within("Style", tab("Linear")), a_cell, toggle("Show charts"), a_box],
+    "predictions?run={ridge}&tab=Details": [partial(more, tab="Compare"), select("Map of", "Error")],
+    "predictions?run={ridge}&tab=Whole+city": [select("Map of", "Uncertainty"), toggle("Mark the cells"), a_cell],
     "predictions?run={uses}": [tab("Outcome"), toggle("Show the confusion"), select("True class", "farm")],
     "trajectories?run={markov}": [
-        select("Order", "Longest"),
-        enter("Find", "1"),
-        partial(click_row, row=2),
-        slide("Cells seen", "ArrowLeft"),
+        within("Choose", partial(choose, label="Order", option="Longest"), partial(click_row, row=2)),
+        expanded("More about this trip", slide("Cells seen", "ArrowLeft")),
         slide("Step", "ArrowRight"),
         toggle("Whole trip"),
     ],
-    "trajectories?run={markov}&tab=By+horizon": [add("Compare with", "Straight on"), tab("Accuracy")],
+    "trajectories?run={markov}&tab=By+horizon": [
+        within("Compare", add("Compare with", "Straight on")),
+        tab("Cells right"),
+    ],
     "embeddings?dataset=town": [
-        select("Embedder", "Contextual count"),
-        tab("Clusters"),
-        slide("Clusters", "ArrowLeft"),
-        toggle("Show a projection"),
+        select("Embedding", "Contextual count"),
+        tab("Groups"),
+        slide("Groups", "ArrowLeft"),
+        toggle("Show the cells as dots"),
         a_box,
     ],
-    "leaderboard?dataset=town": [tab("Tables"), select("Task, model and split", "· mean ·")],
-    "leaderboard?run={ridge}": [tab("Compare two runs")],
+    "leaderboard?dataset=town": [tab("Tables"), select("Task, model and test set", "· mean ·")],
+    "leaderboard?run={ridge}": [partial(more, tab="Compare two runs")],
     "data?dataset=town": [tab("Map features")],
-    "citycube?": [tab("Mistakes"), partial(press, name="Next")],
+    "citycube?": [partial(more, tab="Mistakes"), partial(press, name="Next")],
 }
 
 
@@ -202,9 +207,9 @@ def test_a_link_to_a_rival_that_is_gone_says_so_until_the_user_moves_on(page, ad
     gone, other, run = (obsr.run("town", model=model)["id"] for model in ("mean", "neighbours", "ridge"))
     obsr.delete_run(gone)
     visit(page, f"{address}/predictions?run={run}&tab=Compare&versus={gone}")
-    expect(notice := page.get_by_text(f"asks for “{gone}” as the other run")).to_contain_text("shows “Nearest cells")
+    expect(notice := page.get_by_text(f"asks for “{gone}” as the other run")).to_contain_text("shows “Nearest places")
     assert in_url(page)["versus"] == other
-    press(page, "Details", "radio")
+    press(page, "Truth", "radio")
     expect(notice).to_have_count(0)
 
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import obsr_core as obsr
-from tests.browser.driving import choose, drawn, maps, pixels, press, serving, settle, visit
+from tests.browser.driving import cell_size, choose, drawn, maps, pixels, popover, serving, visit
 
 pytestmark = pytest.mark.browser
 FORBID_DATA_URLS = """document.head.insertAdjacentHTML(
@@ -18,7 +18,7 @@ LOSE_GRAPHICS = "canvas => canvas.getContext('webgl2').getExtension('WEBGL_lose_
 
 
 def resolution(number):
-    return partial(press, name=str(number), role="radio")
+    return partial(cell_size, resolution=number)
 
 
 def run_named(title):
@@ -27,11 +27,11 @@ def run_named(title):
 
 def trip(name):
     def find(page):
-        field = page.get_by_role("textbox", name="Find")
-        field.fill(name)
-        field.press("Enter")
-        expect(page.get_by_text(f"Trip {name}.")).to_be_visible()
-        settle(page)
+        with popover(page, "Choose"):
+            field = page.get_by_role("textbox", name="Find")
+            field.fill(name)
+            field.press("Enter")
+            expect(page.get_by_text(f"Trip {name}", exact=True)).to_be_visible()
 
     return find
 
@@ -87,7 +87,7 @@ JOURNEYS = {
     "explore?dataset=crowd&resolution=8": SMALL_LARGE_SMALL,
     "splits?dataset=crowd&resolution=8": SMALL_LARGE_SMALL,
     "embeddings?dataset=crowd&resolution=8&embedder=location": SMALL_LARGE_SMALL,
-    "predictions?run={coarse}": [run_named("Nearest cells"), run_named("mean")],
+    "predictions?run={coarse}": [run_named("Nearest places"), run_named("mean")],
     "trajectories?run={markov}&trip=202/1": [trip(TRIPS[0]), run_named("Straight on")],
 }
 
@@ -109,7 +109,7 @@ def test_five_trips_in_a_row_each_get_their_own_picture(page, stored):
 def test_a_map_that_cannot_be_drawn_says_so(page, stored):
     visit(page, f"{stored[0]}/explore?dataset=crowd&resolution=8&basemap=None")
     page.evaluate(FORBID_DATA_URLS)
-    press(page, "10", "radio")
+    cell_size(page, 10)
     expect(maps(page)).to_have_attribute("data-failure", re.compile("did not load its data"))
     maps(page).locator("canvas").first.evaluate(LOSE_GRAPHICS)
     expect(maps(page)).to_have_attribute("data-failure", re.compile("graphics memory"))

@@ -18,10 +18,11 @@ WebSocket.prototype.addEventListener = function (kind, hear) {
 
 def test_a_deep_link_on_a_cold_server_and_a_baseline_from_the_sidebar(page, address):
     visit(page, f"{address}/predictions?dataset=chicago_shootings")
-    expect(page.get_by_text("No run at resolution 8 yet")).to_be_visible()
-    choose(page, "Embedder", "Contextual count")
+    expect(page.get_by_text("no result yet for cells of 920 m")).to_be_visible()
+    choose(page, "Embedding", "Contextual count")
     press(page, "Run")
-    assert coloured(maps(page)).sum() > 6000
+    expect(page.locator(".st-key-lead")).to_contain_text("MLP on Contextual count")
+    assert coloured(maps(page)).sum() > 3000
     (run,) = obsr.list_runs().itertuples()
     assert (run.id, run.model, run.embedder) == (in_url(page)["run"], "mlp", "contextual")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{run.r2:.3f}")
@@ -32,7 +33,7 @@ def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red_over_a_slow_
     visit(page, f"{address}/?dataset=harbor_vessels")
     # As long as the time between polls, so that one is always under way when the job ends.
     page.evaluate("window.delayMs = 1000")
-    page.get_by_role("button", name="Run the Markov baseline").click()
+    page.get_by_role("button", name="Forecast where the trips go").click()
     page.wait_for_url("**/trajectories?*trip=*")
     settle(page)
     assert [in_url(page)["run"]] == obsr.list_runs()["id"].tolist()
@@ -43,15 +44,18 @@ def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red_over_a_slow_
 def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, address):
     visit(page, f"{address}/data?dataset=town&epochs=10000")
     page.get_by_role("button", name="Run", exact=True).click()
-    sidebar = page.get_by_test_id("stSidebar")
-    expect(sidebar.get_by_test_id("stPlotlyChart")).to_be_visible()
+    work = page.locator(".st-key-work")
+    expect(work.get_by_test_id("stPlotlyChart")).to_be_visible()
     page.get_by_role("link", name="Leaderboard").click()
     expect(page.get_by_role("heading", name="Leaderboard", exact=True)).to_be_visible()
     page.reload()
-    expect(sidebar.get_by_text("Training MLP")).to_be_visible()
+    expect(work.get_by_text("Training MLP")).to_be_visible()
+    # The dataset that is chosen meanwhile stays, and so does the work, with the sidebar closed.
+    choose(page, "Dataset", "crowd")
+    page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").dispatch_event("click")
     page.get_by_role("button", name="Cancel").click()
-    expect(sidebar.get_by_text("was cancelled")).to_be_visible()
-    assert obsr.list_runs().empty
+    expect(work.get_by_text("was cancelled")).to_be_visible()
+    assert obsr.list_runs().empty and in_url(page)["dataset"] == "crowd"
 
 
 @pytest.mark.slow
@@ -78,6 +82,7 @@ def test_a_file_is_uploaded_previewed_imported_and_given_a_map(page, address, tm
     press(page, "Import")
     expect(page.get_by_text("Imported my_flats: 300 points")).to_be_visible()
     assert obsr.describe("my_flats")["target"]["mean"] == pytest.approx(300, abs=15)
+    expect(page.get_by_text("My Flats.csv")).to_have_count(0)
     press(page, "Map features", "radio")
     page.locator("input[type=file]").set_input_files(towns.write_map(tmp_path / "map.geojson"))
     press(page, "Attach")

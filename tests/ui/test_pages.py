@@ -36,7 +36,8 @@ def said(app):
 def each_tab(page, **parameters):
     first = opened(page, **(parameters := {"charts": True} | parameters))
     tabs = [group.options for group in first.main.get("button_group") if group.key == "tab"]
-    return [first, *(opened(page, **parameters, tab=tab) for options in tabs for tab in options[1:])]
+    tabs = [*(tabs[0][1:] if tabs else ()), *(each.label for each in first.main.button if str(each.key)[:4] == "tab-")]
+    return [first, *(opened(page, **parameters, tab=tab) for tab in tabs)]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -62,9 +63,9 @@ def test_every_tab_draws_runs_even_after_their_data_is_gone(town, page, name, op
     apps += [*each_tab(page, run=run, versus=rival, cell=cell), *each_tab("Leaderboard", dataset=name)]
     assert not any(app.error for app in apps)
     assert all(
-        "the floor" in said(app)
+        "baseline" in said(app)
         for app in each_tab(page, run=run)
-        if not any(tab in app.query_params.get("tab", "") for tab in ("Whole city", "Addresses"))
+        if not any(tab in app.query_params.get("tab", "") for tab in ("Whole city", "Addresses", "Compare"))
     )
     assert "is no dataset" in said(opened("Explore", dataset=name))
 
@@ -76,8 +77,8 @@ def test_predictions_made_elsewhere_are_drawn_without_probabilities(town):
 
 
 def test_a_choice_that_cannot_run_says_why():
-    app = opened("Home", dataset="king_county", split="official")
-    assert "official split" in app.sidebar.warning[0].value
+    app = opened("Home", dataset="king_county", where="grade=99")
+    assert "has '99' as its grade" in said(app)
     assert next(button for button in app.sidebar.button if button.label == "Run").disabled
 
 
@@ -91,15 +92,15 @@ def test_a_link_that_leads_nowhere_says_so(page):
 @pytest.mark.parametrize(
     ("page", "link", "notice"),
     [
-        ("Explore", {"category": "castle"}, "“castle” under “Category”"),
+        ("Explore", {"category": "castle"}, "“castle” under “category”"),
         ("Explore", {"days": ["1999-01-01", "1999-02-01"]}, "as days"),
         ("Explore", {"cell": "8928d094b73ffff"}, "as the chosen cell"),
         ("Splits", {"seed": "one"}, "“one” as seed, which is not here. The page shows “0”"),
-        ("Embeddings", {"dataset": "king_county", "embedder": "hex2vec"}, "“hex2vec” as embedder"),
+        ("Embeddings", {"dataset": "king_county", "embedder": "hex2vec"}, "“hex2vec” as embedding"),
         ("Trajectories", {"dataset": "rides", "trip": "t999"}, "The trip t999 is not among"),
         ("Trajectories", {"dataset": "rides", "versus": "0123"}, "“0123” under “Compare with”"),
         ("Trajectories", {"dataset": "rides", "step": "11", "resolution": "10"}, "“11” as step"),
-        ("Leaderboard", {"dataset": "rides", "table": "Gone"}, "“Gone” as task, model and split"),
+        ("Leaderboard", {"dataset": "rides", "table": "Gone"}, "“Gone” as task, model and test set"),
         ("CityCube", {"question": "gone"}, "“gone” as question"),
     ],
 )
@@ -110,7 +111,7 @@ def test_no_part_of_a_link_is_replaced_in_silence(town, page, link, notice):
 
 # They start work or name a download, and change nothing that is on show.
 NOT_OF_THE_VIEW = {"Data", "CityCube"}
-FORM_FIELDS = {"Embedders", "Resolutions", "Models", "Seeds", "All datasets"}
+FORM_FIELDS = {"Embeddings", "Cell sizes", "Models", "Seeds", "All datasets", "Use other settings than this table's"}
 FORMS = ("benchmark-", "upload-")
 
 
@@ -130,16 +131,17 @@ def test_every_control_of_a_view_is_bound_to_the_link(town, name):
 def test_a_selection_does_not_outlive_its_dataset(town):
     cell = obsr.get_cells("town")["cell"][0]
     app = opened("Explore", dataset="town", cell=cell)
-    assert f"Cell {cell}" in said(app)
+    assert f"H3 cell {cell}" in said(app)
     app.sidebar.selectbox(key="dataset").set_value("brussels_airbnb").run()
     assert "cell" not in app.query_params
-    assert "Cell " not in said(opened("Explore", dataset="brussels_airbnb", cell=cell))
+    assert "H3 cell " not in said(opened("Explore", dataset="brussels_airbnb", cell=cell))
 
 
 def test_filters_change_the_map_and_may_leave_nothing(town):
     app = opened("Explore", dataset="town")
     app.main.multiselect[0].set_value(["flat"]).run()
-    assert f"**{(towns.sales()['category'] == 'flat').sum()}** points" in said(app)
+    assert f"These are {(towns.sales()['category'] == 'flat').sum()} points" in said(app)
+    assert "flat" in app.get("deck_gl_json_chart")[0].proto.alt
     app.main.slider[1].set_value((1, 2)).run()
     assert "No row passes" in said(app)
 
@@ -148,16 +150,16 @@ def test_filters_change_the_map_and_may_leave_nothing(town):
 def test_explore_draws_columns_and_raw_rows(town, name):
     drawn = opened("Explore", dataset=name, scale="Log", raised=True, rows=True).get("deck_gl_json_chart")[0].proto.json
     assert '"extruded":true' in drawn
-    assert ("Duration (s)" if name == "rides" else "ScatterplotLayer") in drawn
+    assert ("Duration: " if name == "rides" else "ScatterplotLayer") in drawn
 
 
 def test_embeddings_show_clusters_similar_places_and_uploads_but_never_train(town):
-    assert "What sets each cluster apart" in said(opened("Embeddings", dataset="town", colouring="Clusters"))
-    assert "has not been fitted" in said(opened("Embeddings", dataset="town", embedder="hex2vec"))
+    assert "What sets each apart" in said(opened("Embeddings", dataset="town", colouring="Clusters"))
+    assert "has yet to learn" in said(opened("Embeddings", dataset="town", embedder="hex2vec"))
     vectors = obsr.embed("town", "location").iloc[:, :1]
     own = obsr.run("town", embedding=vectors, model="ridge")["embedding"]
     app = opened("Embeddings", dataset="town", embedder=f"own:{own}", cell=vectors.index[0], projection="t-SNE")
-    assert app.dataframe[0].value["cell"][0] == vectors.index[0]
+    assert "Places most like this one" in said(app)
     coarser = opened("Embeddings", dataset="town", embedder=f"own:{own}", resolution=8)
     assert any("the mean of its children at 9" in caption.value for caption in coarser.caption)
 
@@ -182,10 +184,14 @@ def test_visitors_from_other_machines_can_neither_name_paths_nor_delete(town, mo
 
 def test_deleting_needs_a_confirmation(town, monkeypatch):
     monkeypatch.setattr(st, "get_option", lambda name: "127.0.0.1")
+    obsr.run("town", model="mean")
     app = opened("Data", dataset="town", tab="Manage")
     assert app.main.button[0].disabled
     app.main.checkbox[0].check().run().main.button[0].click().run()
     assert "town" not in obsr.list_datasets()["name"].tolist()
+    assert "town is deleted" in said(app)
+    assert not any("town" in option for option in app.sidebar.selectbox[0].options)
+    assert "Runs whose data is not here" in [each.value for each in app.main.subheader]
 
 
 def test_citycube_draws_the_replies_of_models_and_people():
@@ -195,7 +201,7 @@ def test_citycube_draws_the_replies_of_models_and_people():
     apps = each_tab("CityCube")
     assert not any(app.error for app in apps)
     assert len(apps[3].get("plotly_chart")) == 2
-    assert all("not the paper's data" in said(app) for app in apps)
+    assert all("not the CityCube paper's data" in said(app) for app in apps)
 
 
 @pytest.mark.parametrize(("host", "allowed"), [("127.0.0.1", True), ("0.0.0.0", False)])
@@ -222,7 +228,7 @@ def test_a_run_on_data_that_was_replaced_by_another_kind_is_drawn_with_a_warning
     run = obsr.run("town", model="mean")["id"]
     obsr.import_dataset("town", towns.rides(), id="trip", replace=True)
     assert "made on other data" in said(opened("Predictions", run=run, cell=obsr.get_predictions(run)["id"][0]))
-    assert "No run at resolution 9" in said(opened("Trajectories", dataset="town"))
+    assert "no result yet for cells of 350 m" in said(opened("Trajectories", dataset="town"))
 
 
 def test_damaged_map_features_do_not_block_the_map_or_their_repair(town):

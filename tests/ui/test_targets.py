@@ -63,14 +63,14 @@ def test_every_tab_draws_each_kind_of_target_even_after_its_data_is_gone(distric
 def test_a_polygon_is_drawn_as_itself_with_its_island_and_can_be_chosen(districts):
     app = opened("Explore", dataset="districts")
     parts = [part for part in layers(app)["cells"]["data"] if (part["t0"], part["t1"]) == ("0000", "10.5")]
-    assert "**144** polygons" in said(app)
+    assert "These are 144 polygons" in said(app)
     cells = layers(app)["cells"]
     wests = [cells["coordinateOrigin"][0] + cells["modelMatrix"][0] * min(part["p"][::2]) for part in parts]
     assert sorted(360 * west / 512 - 180 for west in wests) == pytest.approx([19.89, 19.9], abs=1e-5)
     chosen = opened("Explore", dataset="districts", cell=parts[0]["h"])
     assert "Polygon 0000" in said(chosen)
     assert len(layers(chosen)["chosen"]["data"]) == 2
-    assert chosen.dataframe[0].value.iloc[0].to_dict() == {"rent": 10.5, "use": "farm"}
+    assert ">10.5<" in legends(chosen) and ">farm<" in legends(chosen)
     assert "Test polygons" in [metric.label for metric in opened("Splits", dataset="districts").metric]
 
 
@@ -95,17 +95,17 @@ def test_an_entry_of_the_confusion_matrix_leads_to_its_cells(plots):
 def test_the_target_is_in_the_url_and_its_results_stay_apart(districts, started):
     first, other = (obsr.run("districts", model="neighbours", target=target)["id"] for target in (None, "use"))
     app = opened("Predictions", dataset="districts")
-    assert [option[-6:] for option in labelled(app.main.selectbox, "Run").options] == [first[:6]]
-    labelled(app.sidebar.selectbox, "Target").set_value("use").run()
+    assert (labelled(app.main.selectbox, "Run").value, len(labelled(app.main.selectbox, "Run").options)) == (first, 1)
+    labelled(app.sidebar.selectbox, "to predict").set_value("use").run()
     assert app.main.header[0].value.endswith("use")
     assert not any(opened(page, dataset="districts", target="use").error for page in ("Splits", "Embeddings"))
-    assert [option[-6:] for option in labelled(app.main.selectbox, "Run").options] == [other[:6]]
+    assert (labelled(app.main.selectbox, "Run").value, len(labelled(app.main.selectbox, "Run").options)) == (other, 1)
     labelled(app.sidebar.number_input, "Folds").set_value(4).run()
     labelled(app.sidebar.number_input, "Share of the labels").set_value(25).run()
     labelled(app.sidebar.button, "Run").click().run()
     asked = {"target": "use", "task": "class", "folds": 4, "train_fraction": 0.25}
     assert asked.items() <= started.call_args.kwargs.items()
-    assert labelled(opened("Predictions", run=other).sidebar.selectbox, "Target").value == "use"
+    assert labelled(opened("Predictions", run=other).sidebar.selectbox, "to predict").value == "use"
     standings = opened("Leaderboard", dataset="districts", tab="Ranking").dataframe[-1].value
     assert sorted(standings["Dataset"]) == ["districts", "districts, target use"]
 
@@ -121,7 +121,7 @@ def test_runs_unlike_the_papers_are_labelled_and_stand_without_its_figures():
     assert "published" not in legends(app)
     assert "these runs differ: 2 folds, 10% of the labels" in said(app)
     row = opened("Leaderboard", dataset="king_county", tab="Ranking").dataframe[-1].value.iloc[0]
-    assert (row["Split"], row["Model"]) == ("cells, 2 folds", "mean, 10% of the labels")
+    assert (row["Test set"], row["Model"]) == ("random, 2 folds", "mean, 10% of the labels")
 
 
 def test_a_raster_is_previewed_imported_and_warns_of_cells_finer_than_its_pixels(tmp_path, started):
@@ -129,7 +129,7 @@ def test_a_raster_is_previewed_imported_and_warns_of_cells_finer_than_its_pixels
     labelled(app.text_input, "on this machine").set_value(str(made_up.write_raster(tmp_path / "land.tif"))).run()
     assert "has 2 bands" in said(app)
     labelled(app.selectbox, "Band").set_value("2: cover").run()
-    labelled(app.radio, "Its numbers are").set_value("Codes of classes (--classes)").run()
+    labelled(app.radio, "Its numbers are").set_value("Codes of classes").run()
     assert Counter(dot["t0"] for dot in layers(app)["points"]["data"]) == {f"Value: {n}0": 48 for n in (1, 2, 3)}
     labelled(app.main.button, "Import").click().run()
     inventory.import_files(**started.call_args.kwargs)
@@ -141,9 +141,9 @@ def test_polygons_are_previewed_and_wait_for_their_target(districts, started):
     app = opened("Data")
     labelled(app.text_input, "on this machine").set_value(str(districts)).run()
     labelled(app.text_input, "Name").set_value("uses")
-    labelled(app.selectbox, "to predict").set_value(None).run()
+    labelled(app.main.selectbox, "to predict").set_value(None).run()
     assert labelled(app.main.button, "Import").disabled
-    labelled(app.selectbox, "to predict").set_value("use").run()
+    labelled(app.main.selectbox, "to predict").set_value("use").run()
     assert layers(app)["points"]["@@type"] == "SolidPolygonLayer"
     assert "farm" in legends(app)
     labelled(app.main.button, "Import").click().run()

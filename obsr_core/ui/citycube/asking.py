@@ -25,11 +25,12 @@ def _views(question: Question) -> None:
             side.image(sets.image_path(name), f"view{number}", width="stretch")
 
 
-def show(question: Question) -> None:
+def show(question: Question, with_answer: bool = True) -> None:
     """The text comes first, since many views fill a screen."""
     st.markdown(f"**{escape_markdown(question.text)}**")
     lines = [
-        f"{letter}\\. {escape_markdown(option)}" + " :green-badge[correct]" * (letter == question.answer)
+        f"{letter}\\. {escape_markdown(option)}"
+        + " :green-badge[correct]" * (with_answer and letter == question.answer)
         for letter, option in zip(question.letters, question.options, strict=True)
     ]
     st.markdown("  \n".join(lines))
@@ -59,7 +60,15 @@ def browse(stored: sets.QuestionSet) -> None:
             wanted = address.choice(st.selectbox, label, f"in_{field}", [_ALL, *values], clears=["question"])
             questions = [question for question in questions if wanted in (_ALL, getattr(question, field))]
         question = choose(questions, f"Question, of {len(questions):,}")
-    show(question)
+    show(question, st.toggle("Show the answers", help="They are the quiz's answers too."))
+
+
+def _as_known(stored: sets.QuestionSet, name: str) -> str:
+    """Return the name as that person first wrote it. Case and spaces make no other person."""
+    records = (evaluation.record for evaluation in evaluations.list_evaluations(stored.name)[0])
+    people = [record["name"] for record in records if record["kind"] == evaluations.HUMAN]
+    alike = (each for each in people if each.casefold().split() == name.casefold().split())
+    return name if name in people else next(alike, name)
 
 
 def quiz(stored: sets.QuestionSet) -> None:
@@ -71,6 +80,7 @@ def quiz(stored: sets.QuestionSet) -> None:
             "Your answers are stored under this name, and are the human baseline under Results. Stop whenever you like."
         )
         return
+    name = _as_known(stored, name)
     evaluation = evaluations.begin(stored.name, evaluations.HUMAN, name)
     questions, answered = [q for q in stored.accepted() if q.answer], evaluation.replies()
     left = [question for question in questions if (question.key, 0) not in answered]
@@ -83,8 +93,20 @@ def quiz(stored: sets.QuestionSet) -> None:
     # Each person has an order of their own, so that those who stop early cover different questions.
     question = min(left, key=lambda question: workspace.fingerprint(name, question.key))
     st.markdown(f"**{escape_markdown(question.text)}**")
-    with st.container(horizontal=True, key="quiz-options"):
-        for letter, option in zip(question.letters, question.options, strict=True):
-            label, reply = f"{letter}\\. {escape_markdown(option)}", [(question, 0, letter)]
-            st.button(label, key=f"quiz-{question.key}-{letter}", on_click=evaluation.add, args=[reply])
+    options = {
+        letter: f"{letter}\\. {escape_markdown(option)}"
+        for letter, option in zip(question.letters, question.options, strict=True)
+    }
+    # An answer takes two taps in two places, so a double tap cannot answer the next question.
+    with st.container(key="quiz-options"):
+        letter = st.pills("Your answer", list(options), format_func=options.__getitem__, key=f"quiz-{question.key}")
+    reply = [(question, 0, letter)]
+    st.button(
+        "Answer",
+        key=f"answer-{question.key}",
+        type="primary",
+        disabled=not letter,
+        on_click=evaluation.add,
+        args=[reply],
+    )
     _views(question)

@@ -17,6 +17,7 @@ from obsr_core.crossview.questions import Question
 from obsr_core.reports.formats.table import Table
 from obsr_core.ui.citycube import asking
 from obsr_core.ui.shared import address, widgets
+from obsr_core.ui.shared.messages import in_page_words
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.charts import figure, plain, with_diagonal
@@ -53,7 +54,7 @@ def _accuracy_chart(summaries: Sequence[dict[str, Any]], by: str) -> go.Figure:
 
 def _failures(found: Sequence[Evaluation], questions: Sequence[Question]) -> None:
     rows = [
-        {"Model": evaluation.title, "Question": question, "Why": reason}
+        {"Model": evaluation.title, "Question": question, "Why": in_page_words(reason)}
         for evaluation in found
         for question, reason in evaluation.failures(questions).items()
     ]

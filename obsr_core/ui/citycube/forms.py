@@ -15,6 +15,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.storage import workspace
 from obsr_core.ui.citycube import asking
 from obsr_core.ui.shared import address, jobs, uploads, widgets
+from obsr_core.ui.shared.messages import CONTROLS
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz.boards import escape_markdown
@@ -42,10 +43,13 @@ def _choose_model() -> Model:
     name = st.text_input(
         "Name", "" if endpoint else _SMALL_MODEL, help=None if endpoint else "On the hub, a folder, or an adapter."
     )
-    return Model(name.strip(), endpoint, st.checkbox("Ask for reasoning"))
+    reasoning = st.checkbox("Ask for reasoning")
+    tokens = st.number_input(CONTROLS["--max-tokens"], 1, value=None, placeholder="The model's own")
+    return Model(name.strip(), endpoint, reasoning, max_tokens=tokens)
 
 
 def run_form(stored: sets.QuestionSet) -> Model | None:
+    st.subheader("Next run", anchor=False)
     try:
         model = _choose_model()
     except ObsrError as error:

@@ -1,4 +1,4 @@
-"""The parts of the Data page."""
+"""The Data page."""
 
 from __future__ import annotations
 
@@ -10,15 +10,43 @@ import streamlit as st
 from obsr_core.datasets import store
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.features.store import usable_features
+from obsr_core.grid.sizes import cell_width
 from obsr_core.ingest import downloads, inventory
 from obsr_core.jobs import queue
 from obsr_core.sources.paper import SOURCES
 from obsr_core.ui.data import import_form
-from obsr_core.ui.predictions import whole_city
-from obsr_core.ui.shared import address, jobs, memo
-from obsr_core.ui.shared.view import View, link
+from obsr_core.ui.shared import address, first_results, jobs, layout, memo, messages, widgets
+from obsr_core.ui.shared.view import View, dataset_title, link
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
+
+_DELETED = "deleted-dataset"
+_LEADS = {
+    "Your own files": "Bring a file of points, trips, polygons or pixels, and it becomes a dataset like the others.",
+    "The OBSR paper's datasets": "Download the datasets of the OBSR paper, to set your scores beside its own.",
+    "CityRep's cities": "Download a city of the benchmark CityRep, to set your embedding beside the published ones.",
+    "Map features": "Attach map features to this dataset, and more embeddings can describe its places.",
+    "Manage": "See what became of this dataset's rows, or delete it.",
+}
+
+
+def show(view: View) -> None:
+    layout.heading("Data")
+    lead = layout.Lead()
+    with layout.toolbar():
+        tab = widgets.tabs(list(_LEADS))
+    lead.say(_LEADS[tab])
+    last_report(view)
+    if tab == "Your own files":
+        import_form.show()
+    elif tab == "The OBSR paper's datasets":
+        catalogue()
+    elif tab == "CityRep's cities":
+        cityrep_cities()
+    elif tab == "Map features":
+        features_form(view)
+    else:
+        manage(view)
 
 
 def _coverage(record: dict[str, Any]) -> str:
@@ -30,16 +58,18 @@ def last_report(view: View) -> None:
     if not job or not job.result or "dropped" not in job.result:
         return
     report = job.result
+    if not store.exists(report["name"]):
+        return
     if "coverage" in report:
         done = f"{report['name']} now has {_coverage(report)}."
     else:
         kept = f"{report['trips']:,} trips" if report["trips"] else f"{report['rows']:,} {report['kind']}"
         done = f"Imported {report['name']}: {kept}."
     lines = [done, *(f"Dropped {count:,} {reason}." for reason, count in report["dropped"].items()), *report["notes"]]
-    st.success("  \n".join(map(escape_markdown, lines)))
+    st.success("  \n".join(map(messages.on_page, lines)))
     with st.container(horizontal=True, vertical_alignment="center"):
-        if report["name"] == view.name and not view.has_trips:
-            whole_city.first_map_button(view)
+        if report["name"] == view.name:
+            first_results.button(view, strongest=True)
         link("Explore", "See its map", address.on_dataset(report["name"]))
 
 
@@ -50,7 +80,7 @@ def catalogue() -> None:
         with st.container(border=True):
             about, counts, action = st.columns([5, 4, 2], vertical_alignment="center")
             about.markdown(f"**{entry.title}** `{name}`  \n{entry.summary}")
-            about.caption(f"{entry.source} · {entry.licence} · the paper uses {entry.paper_period}")
+            about.caption(f"{entry.source} · {entry.licence} · the OBSR paper uses {entry.paper_period}")
             counts.dataframe(_table_one(name, name in ready), hide_index=True, height="content")
             with action:
                 if name in ready:
@@ -62,7 +92,7 @@ def catalogue() -> None:
 def cityrep_cities() -> None:
     ready, names = store.ready_names(), [name for name in downloads.DOWNLOADS if name not in SOURCES]
     about = CATALOGUE[names[0]]
-    st.markdown(f"{about.summary} The sidebar's *Target* picks one.")
+    st.markdown(f"{about.summary} The sidebar picks one.")
     st.caption(f"{about.source} · {about.licence}")
     for name, side in zip(names, (side for _ in names[::4] for side in st.columns(4)), strict=False):
         title = CATALOGUE[name].title
@@ -81,8 +111,10 @@ def _table_one(name: str, ready: bool) -> pd.DataFrame:
         here = "–"
         if ready:
             dataset = store.open_dataset(name)
-            here = f"{dataset.record.trips if dataset.has_trips else len(memo.occupied(dataset, resolution).cells):,}"
-        rows.append({"Res.": resolution, "Paper: train + test": f"{train:,} + {test:,}", "Here: all": here})
+            here = f"{dataset.record.trips or len(memo.occupied(dataset, resolution).cells):,}"
+        rows.append(
+            {"Cells": cell_width(resolution), "Paper: train + test": f"{train:,} + {test:,}", "Here: all": here}
+        )
     return pd.DataFrame(rows)
 
 
@@ -91,11 +123,11 @@ def features_form(view: View) -> None:
     if features:
         st.markdown(f"**{view.title}** has {_coverage(features.record)}.")
     else:
-        st.markdown(f"**{view.title}** has no map features yet. All embedders but Location need them.")
+        st.markdown(f"**{view.title}** has no map features yet. Most of our embeddings need them.")
     add = bool(features) and (not is_owner() or st.checkbox("Keep the features that are attached already"))
     if st.button("Download them for this area", icon=":material/cloud_download:"):
         jobs.start(f"Map features for {name}", downloads.download_features, name=name, add=add)
-    st.caption("OpenStreetMap extracts from Geofabrik, often some hundred MB. Their size shows in the sidebar first.")
+    st.caption("OpenStreetMap extracts from Geofabrik, often some hundred MB. Their size is shown first.")
     paths = import_form.choose_files(
         f"features-{name}", "Or attach .osm.pbf, .osm, GeoParquet, GeoJSON or Overpass JSON"
     )
@@ -105,10 +137,12 @@ def features_form(view: View) -> None:
 
 def manage(view: View) -> None:
     name = view.name
+    if deleted := st.session_state.pop(_DELETED, None):
+        st.success(f"{escape_markdown(deleted)} is deleted.")
     if view.stored:
         record = view.stored.record
         lines = [*(f"Dropped {count:,} {reason}." for reason, count in record.dropped.items()), *record.notes]
-        st.markdown("  \n".join([f"**{view.title}**", *map(escape_markdown, lines or ["No row was dropped."])]))
+        st.markdown("  \n".join([f"**{view.title}**", *map(messages.on_page, lines or ["No row was dropped."])]))
     if not is_owner():
         st.info("This dashboard is shared beyond its own machine, so nothing can be deleted from here.")
     elif name in store.ready_names() and not (view.stored and view.stored.built_in):
@@ -117,10 +151,16 @@ def manage(view: View) -> None:
         )
         if st.button("Delete", type="primary", disabled=not sure):
             inventory.delete(name)
+            jobs.forget_last()
+            st.session_state[_DELETED] = name
             address.go(address.on_dataset(store.ready_names()[0], tab=address.state().get("tab")))
             st.rerun()
     elif view.stored:
         st.caption("It is built in, so it cannot be deleted.")
+    if orphans := sorted({run.dataset for run in view.all_runs} - set(store.ready_names())):
+        st.subheader("Runs whose data is not here", anchor=False)
+        for each in orphans:
+            link("Leaderboard", escape_markdown(dataset_title(each)), address.on_dataset(each, tab="Tables"))
     if recent := queue.list_jobs()[::-1]:
         st.subheader("Recent jobs", anchor=False)
         st.dataframe([{"Job": job.title, "State": job.state, "Why": job.error} for job in recent], hide_index=True)

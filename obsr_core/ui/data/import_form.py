@@ -14,7 +14,8 @@ from obsr_core.ingest import importing, inventory, previews
 from obsr_core.readers.options import read_options
 from obsr_core.sources.paper import SOURCES
 from obsr_core.storage import limits, workspace
-from obsr_core.ui.shared import jobs, maps, memo, uploads
+from obsr_core.ui.shared import jobs, layout, maps, memo, uploads
+from obsr_core.ui.shared.messages import CONTROLS, on_page
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz import cell_maps
@@ -32,12 +33,14 @@ _ROLES = {
     "city": "City",
 }
 _HELP = {"target": "With none, points are counted.", "id": "With one, points are GPS fixes of trips."}
-_NUMBERS = {"Codes of classes (--classes)": "classes", "Amounts (--no-classes)": "no_classes"}
+_NUMBERS = {CONTROLS["--classes"]: "classes", CONTROLS["--no-classes"]: "no_classes"}
 _read_header, _read_rows = memo.kept(4)(previews.header), memo.kept(4)(previews.first_rows)
 _read_bands = memo.kept(4)(previews.bands)
 
 
 def choose_files(key: str, formats: str) -> list[Path]:
+    """The fields are empty again after an import, so that the next file is not joined to the last."""
+    key = f"{key}-{st.session_state.get(jobs.LAST_IMPORT, '')}"
     files = st.file_uploader(formats, accept_multiple_files=True, key=f"{key}-files", max_upload_size=limits.UPLOAD_MB)
     typed = st.text_input("Or a file or folder on this machine", key=f"{key}-path") if is_owner() else ""
     if files:
@@ -49,24 +52,24 @@ def _reading_options() -> dict[str, Any]:
     usual, (left, middle, right) = read_options(), st.columns(3)
     unset: dict[str, Any] = {"index": None, "placeholder": "From the file"}
     given = {
-        "crs": left.text_input("Coordinate system (--crs)", placeholder="Such as EPSG:3857"),
-        "timezone": middle.selectbox("Time zone (--timezone)", sorted(available_timezones()), **unset),
-        "date_order": right.selectbox("Date order (--date-order)", ["dmy", "mdy"], **unset),
-        "decimal": left.selectbox("Decimal mark (--decimal)", [".", ","], **unset),
-        "encoding": middle.text_input("Text encoding (--encoding)", placeholder="Such as cp1250"),
-        "layer": right.text_input("Sheet or layer (--layer)"),
-        "time_format": left.text_input("Time format (--time-format)", placeholder="Such as %d%m%Y %H%M"),
+        "crs": left.text_input(CONTROLS["--crs"], placeholder="Such as EPSG:3857"),
+        "timezone": middle.selectbox(CONTROLS["--timezone"], sorted(available_timezones()), **unset),
+        "date_order": right.selectbox(CONTROLS["--date-order"], ["dmy", "mdy"], **unset),
+        "decimal": left.selectbox(CONTROLS["--decimal"], [".", ","], **unset),
+        "encoding": middle.text_input(CONTROLS["--encoding"], placeholder="Such as cp1250"),
+        "layer": right.text_input(CONTROLS["--layer"]),
+        "time_format": left.text_input(CONTROLS["--time-format"], placeholder="Such as %d%m%Y %H%M"),
         "missing": middle.multiselect(
-            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999, or none"
+            CONTROLS["--missing"], [], accept_new_options=True, placeholder="Such as -999, or none"
         ),
-        "time": right.text_input("Date and time columns (--time)", placeholder="Such as DATE+TIME"),
-        "trim": left.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
+        "time": right.text_input("Date and time in two columns", placeholder="Such as DATE+TIME"),
+        "trim": left.number_input(CONTROLS["--trim"], 0.0, 49.0, None),
         "cut_gaps": middle.number_input("Cut trips at gaps of (minutes)", 0.1, value=None),
         "cut_stops": right.number_input("Cut trips at stops of (minutes)", 0.1, value=None),
         "max_speed": left.number_input("Highest speed (km/h)", 1.0, value=None, placeholder=f"{usual['max_speed']:g}"),
         "max_leap": middle.number_input("Longest leap (km)", 0.1, value=None, placeholder=f"{usual['max_leap']:g}"),
-        "keep_strays": right.checkbox("Keep far strays (--keep-strays)"),
-        "no_header": right.checkbox("The first row is data (--no-header)"),
+        "keep_strays": right.checkbox(CONTROLS["--keep-strays"]),
+        "no_header": right.checkbox(CONTROLS["--no-header"]),
     }
     return {name: value for name, value in given.items() if value}
 
@@ -74,28 +77,28 @@ def _reading_options() -> dict[str, Any]:
 def _raster_options() -> dict[str, Any]:
     left, middle, right = st.columns(3)
     given = {
-        "crs": left.text_input("Coordinate system (--crs)", placeholder="Such as EPSG:3857"),
+        "crs": left.text_input(CONTROLS["--crs"], placeholder="Such as EPSG:3857"),
         "missing": middle.multiselect(
-            "Values that mean missing (--missing)", [], accept_new_options=True, placeholder="Such as -999, or none"
+            CONTROLS["--missing"], [], accept_new_options=True, placeholder="Such as -999, or none"
         ),
-        "trim": right.number_input("Percent to trim at each end (--trim)", 0.0, 49.0, None),
-        "empty": left.checkbox("Pixels without data count as zero (--empty zero)") and "zero",
+        "trim": right.number_input(CONTROLS["--trim"], 0.0, 49.0, None),
+        "empty": left.checkbox("Pixels without data count as zero") and "zero",
     }
     return {name: value for name, value in given.items() if value}
 
 
 def _choose_band(bands: list[str]) -> int | None:
     first = 0 if len(bands) == 1 else None
-    band = st.selectbox("Band to predict (--band)", bands, first, placeholder="Choose one", width=300)
+    band = st.selectbox(CONTROLS["--band"], bands, first, placeholder="Choose one", width=300)
     return bands.index(band) + 1 if band else None
 
 
 def _column_choices(header: previews.Header) -> dict[str, str]:
-    sides, chosen = st.columns(4), {}
+    sides, chosen = st.columns(2), {}
     for place, (role, label) in enumerate(_ROLES.items()):
         # Set through the state, since a box with a default cannot be cleared.
         st.session_state.setdefault(key := f"{role}-{workspace.fingerprint(header.columns)}", header.guesses.get(role))
-        chosen[role] = sides[place % 4].selectbox(
+        chosen[role] = sides[place % 2].selectbox(
             label,
             header.columns,
             None,
@@ -107,19 +110,27 @@ def _column_choices(header: previews.Header) -> dict[str, str]:
 
 
 def show() -> None:
-    paths = choose_files("import", "CSV, Excel, Parquet, GeoJSON, GeoPackage, zipped shapefile, GPX or GeoTIFF")
+    form_side, preview_side = st.columns(2, gap="medium")
+    with form_side:
+        paths = choose_files("import", "CSV, Excel, Parquet, GeoJSON, GeoPackage, zipped shapefile, GPX or GeoTIFF")
     if not paths:
+        preview_side.caption("A map of the file's first rows appears here, before anything is imported.")
         return
+    with form_side:
+        _form(paths, layout.half_stage(preview_side))
+
+
+def _form(paths: list[Path], stage: layout.Stage) -> None:
     stamps, (left, right) = previews.stamps(paths), st.columns(2)
-    titles = {_OWN_LAYOUT: _OWN_LAYOUT} | {name: f"The paper's: {CATALOGUE[name].title}" for name in SOURCES}
+    titles = {_OWN_LAYOUT: _OWN_LAYOUT} | {name: f"The OBSR paper's: {CATALOGUE[name].title}" for name in SOURCES}
     bands = _read_bands(stamps)
-    layout = left.selectbox("What is it?", list(titles), format_func=titles.__getitem__, disabled=bool(bands))
-    layout = _OWN_LAYOUT if bands else layout
-    own, suggestion = layout == _OWN_LAYOUT, workspace.suggested_name(paths[0].name.split(".")[0])
+    publisher = left.selectbox("What is it?", list(titles), format_func=titles.__getitem__, disabled=bool(bands))
+    publisher = _OWN_LAYOUT if bands else publisher
+    own, suggestion = publisher == _OWN_LAYOUT, workspace.suggested_name(paths[0].name.split(".")[0])
     # A name in the catalogue brings its publisher's layout and cleaning with it.
     if suggestion in CATALOGUE:
         suggestion = f"my_{suggestion}"
-    name = right.text_input("Name", suggestion if own else layout, disabled=not own).strip()
+    name = right.text_input("Name", suggestion if own else publisher, disabled=not own).strip()
     if own and name in CATALOGUE:
         st.info(f"The name `{name}` is kept for {CATALOGUE[name].title}. Choose another, such as `my_{name}`.")
         return
@@ -140,14 +151,14 @@ def show() -> None:
         return
     rows = _read_rows(name, stamps, given)
     exists = store.exists(name)
-    overwrite = exists and is_owner() and st.checkbox(f"Replace the dataset {escape_markdown(name)}")
+    overwrite = exists and is_owner() and stage.panel.checkbox(f"Replace the dataset {escape_markdown(name)}")
     if aimless := rows.shapes is not None and "target" not in given:
-        st.info("These are polygons. Choose the value or class to predict.")
-    if st.button("Import", type="primary", disabled=aimless):
-        with explained():
+        stage.panel.info("These are polygons. Choose the value or class to predict.")
+    if stage.panel.button("Import", type="primary", disabled=aimless):
+        with stage.panel, explained():
             importing.check_name_is_free(name, overwrite)
             arguments = {"name": name, "paths": list(map(str, paths)), "given": given, "overwrite": overwrite}
             jobs.start(f"Importing {name}", inventory.import_files, **arguments)
+    maps.show(cell_maps.preview_map(rows.points, rows.item, rows.classes, rows.shapes), stage, None, "preview")
     for note in rows.notes:
-        st.caption(escape_markdown(note))
-    maps.show(cell_maps.preview_map(rows.points, rows.item, rows.classes, rows.shapes), None, "preview", height_px=360)
+        stage.map.caption(on_page(note))

@@ -1,8 +1,9 @@
-"""The parts of the Embeddings page."""
+"""The Embeddings page."""
 
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from obsr_core.embedders.atlas import MOST_PROJECTED, Atlas, telling_tags
@@ -14,10 +15,23 @@ from obsr_core.features.coverage import coverage, poor_coverage_warning
 from obsr_core.features.store import find_features
 from obsr_core.grid.cells import cells_to_hex, distance_m, find
 from obsr_core.runs import own_vectors, running, vectors
-from obsr_core.runs.choices import resolve
+from obsr_core.runs.choices import Choices, resolve
 from obsr_core.runs.request import Request
-from obsr_core.scoring.names import number
-from obsr_core.ui.shared import address, cell_details, embedding_form, jobs, maps, memo, uploads, widgets
+from obsr_core.scoring.names import number_for
+from obsr_core.ui.shared import (
+    address,
+    cell_details,
+    embedding_form,
+    jobs,
+    layout,
+    maps,
+    memo,
+    messages,
+    run_form,
+    targets,
+    uploads,
+    widgets,
+)
 from obsr_core.ui.shared.run_form import OWN
 from obsr_core.ui.shared.targets import target_title
 from obsr_core.ui.shared.view import View
@@ -27,9 +41,42 @@ from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.cell_values import CellValues
 from obsr_core.viz.pictures import Extent, Picture
 
-SIMILARITY = "Cosine similarity"
-_MOST_SIMILAR = 15
+SIMILARITY = "Similarity"
+_MOST_SIMILAR = 10
+_COLOURINGS = {"Components": "Patterns", "Clusters": "Groups"}
 _UPLOADS = "embeddings-added"
+
+
+def show(view: View) -> None:
+    with layout.heading(view.title):
+        embedder = run_form.choose_embedder(view, "page-embedder", width=330, label_visibility="collapsed")
+    address.put(embedder=run_form.in_link(view, embedder))
+    lead = layout.Lead()
+    with layout.toolbar():
+        colouring = widgets.tabs(list(_COLOURINGS), "colouring", clears=["cell", "box"], format_func=_COLOURINGS.get)
+        upload(view)
+        tags = None
+        if run_form.counts_tags(embedder):
+            with st.popover("Tags", type="tertiary"):
+                tags = run_form.choose_tags(view.dataset, "page-tags")
+    request = view.request(embedder=embedder, tags=tags, seed=address.state().get("seed") or 0)
+    choices = resolve(request)
+    (part,) = choices.parts
+    title = part.identity.title()
+    if not vectors.is_ready(choices, part):
+        # A page never trains, so vectors that need fitting come from a job.
+        lead.say(f"The embedding “{title}” has yet to learn these cells, so this is the data itself.")
+        stage = layout.stage()
+        targets.show_data(view, stage)
+        if stage.panel.button("Fit it now", type="primary"):
+            jobs.start(f"Fitting {title}", running.embed_job, **request.fields())
+        stage.panel.caption("That takes seconds to minutes.")
+        return
+    key = f"{embedder}-{view.resolution}" if part.is_own else vectors.vectors_key(choices, part)
+    atlas = memo.atlas(key, view.dataset, view.city, choices)
+    _map(view, atlas, key, colouring, lead, title)
+    _caveats(view, embedder, choices, atlas)
+    widgets.command(request.command("embed") + " --out vectors.parquet")
 
 
 def upload(view: View) -> None:
@@ -66,66 +113,50 @@ def _upload_form(view: View, form: str) -> None:
         st.rerun()
 
 
-def load(view: View, request: Request) -> tuple[Atlas, str] | None:
-    """The atlas and its key. A page never trains, so vectors that need fitting come from a job."""
-    choices = resolve(request)
+def _caveats(view: View, embedder: str, choices: Choices, atlas: Atlas) -> None:
     (part,) = choices.parts
-    if not vectors.is_ready(choices, part):
-        title = part.identity.title()
-        st.info(f"{escape_markdown(title)} has not been fitted to these cells yet. That takes seconds to minutes.")
-        if st.button("Fit it now", type="primary"):
-            jobs.start(f"Fitting {title}", running.embed_job, **request.fields())
-        return None
-    key = f"{request.options['embedder']}-{view.resolution}" if part.is_own else vectors.vectors_key(choices, part)
-    atlas, cells = memo.atlas(key, view.dataset, view.city, choices), vectors.own_cells(choices)
-    warnings = st.session_state.get(f"warnings-{request.options['embedder']}", [])
+    cells = vectors.own_cells(choices)
+    warnings = st.session_state.get(f"warnings-{embedder}", [])
     if isinstance(part.embedder, Stored):
         method = part.embedder.method_at(view.resolution)
-        st.caption(
-            escape_markdown(own_vectors.coverage_note(part.identity.label, len(atlas.cells), len(cells), method))
-        )
+        note = own_vectors.coverage_note(part.identity.label, len(atlas.cells), len(cells), method)
+        st.caption(messages.on_page(note))
     if not warnings and (missing := len(cells) - len(atlas.cells)):
         warnings = [f"It has no vector for {missing:,} of {len(cells):,} cells. A run gives them the training mean."]
     if choices.features:
         warnings = [poor_coverage_warning(coverage(choices.features, cells))]
-    for warning in filter(None, warnings):
-        st.warning(escape_markdown(warning))
-    return atlas, key
+    messages.warn(*filter(None, warnings))
 
 
 @widgets.part
-def show(view: View, atlas: Atlas, key: str, colouring: str) -> None:
+def _map(view: View, atlas: Atlas, key: str, colouring: str, lead: layout.Lead, name: str) -> None:
     values, title = CellValues(atlas.cells, {}), view.dataset.entry.title
     cell = cell_details.chosen_cell(values)
     # On a coarsened map, the first cell within the clicked one.
     row = None if cell is None else int(values.inside(cell).argmax())
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        if colouring == "Clusters":
+    stage = layout.stage()
+    with stage.panel:
+        if row is not None:
+            lead.say(f"The brighter a cell, the more like the chosen one the embedding “{name}” finds it.")
+            picture, fills = by_similarity(atlas, title, similarity := atlas.similarity(row))
+            picture = cell_details.marked(picture, atlas.cells[row])
+            similar_table(view, atlas, row, similarity)
+        elif colouring == "Clusters":
             counts = range(2, len(colours.SERIES) + 1)
-            count = address.choice(st.select_slider, "Clusters", "clusters", counts, 5, ["cell"], width=300)
-        with_chart = widgets.wants_charts("a projection of the vectors")
-    if row is not None:
-        picture, fills = by_similarity(atlas, title, similarity := atlas.similarity(row))
-        picture = cell_details.marked(picture, atlas.cells[row])
-    elif colouring == "Clusters":
-        picture, fills = by_clusters(
-            atlas, title, clusters := memo.clusters(key, view.dataset, view.city, count, atlas)
-        )
-    else:
-        picture, fills = by_components(atlas, title)
-    map_side, *chart_side = st.columns([58, 42] if with_chart else 1)
-    if with_chart:
-        with chart_side[0]:
-            boxed = _projection(atlas, key, fills, row)
+            count = address.choice(st.select_slider, "Groups", "clusters", counts, 5, ["cell"])
+            lead.say(f"The embedding “{name}” sorts the cells into {count} groups of places that it finds alike.")
+            clusters = memo.clusters(key, view.dataset, view.city, count, atlas)
+            picture, fills = by_clusters(atlas, title, clusters)
+            describe_clusters(view, atlas, clusters)
+        else:
+            lead.say(f"Two places have a similar colour where the embedding “{name}” describes them in a similar way.")
+            picture, fills = by_components(atlas, title)
+            widgets.hint("Click a cell to see the places most like it.")
+            st.caption("The colours have no other meaning. The Leaderboard tests whether an embedding predicts well.")
+    if widgets.wants_charts("the cells as dots, placed by likeness"):
+        boxed = _projection(atlas, key, fills, row)
         picture = cell_maps.with_focus(picture, values, boxed) if len(boxed) else picture
-    with map_side:
-        maps.show(picture, view.name, "atlas", 0.58, 460, maps.select_cell)
-    if row is not None:
-        similar_table(view, atlas, row, similarity)
-        return
-    st.caption("Click a cell to see the places most like it.")
-    if colouring == "Clusters":
-        describe_clusters(view, atlas, clusters)
+    maps.show(picture, stage, view.name, "atlas", maps.select_cell)
 
 
 def by_components(atlas: Atlas, title: str) -> tuple[Picture, np.ndarray]:
@@ -138,7 +169,7 @@ def by_components(atlas: Atlas, title: str) -> tuple[Picture, np.ndarray]:
 
 
 def by_clusters(atlas: Atlas, title: str, clusters: np.ndarray) -> tuple[Picture, np.ndarray]:
-    key = [(f"Cluster {number}", colour) for number, colour in enumerate(colours.SERIES, 1)]
+    key = [(f"Group {number}", colour) for number, colour in enumerate(colours.SERIES, 1)]
     picture = cell_maps.class_map(f"Clusters, {title}", atlas.cells, clusters, key, Extent.of_cells(atlas.cells))
     return picture, np.array(colours.SERIES)[clusters]
 
@@ -152,14 +183,14 @@ def by_similarity(atlas: Atlas, title: str, similarity: np.ndarray) -> tuple[Pic
 
 
 def _projection(atlas: Atlas, key: str, fills: np.ndarray, row: int | None) -> np.ndarray:
-    """Returns the rows in its box."""
+    """Return the rows in its box."""
     if widgets.tabs(["Principal components", "t-SNE"], "projection", clears=["box"]) == "t-SNE":
         with st.spinner("Laying out the cells"):
             rows, points, titles = atlas.sample(MOST_PROJECTED), atlas.tsne, ("t-SNE 1", "t-SNE 2")
         boxed = rows[widgets.in_box(*points.T)]
     else:
         rows = charts.dots_to_draw(len(atlas.cells), None if row is None else np.array([row]))
-        points, titles = atlas.components[rows], ("Component 1", "Component 2")
+        points, titles = atlas.components[rows], ("Pattern 1", "Pattern 2")
         boxed = np.flatnonzero(widgets.in_box(*atlas.components.T[:2]))
     ids = cells_to_hex(atlas.cells[rows]).to_pylist()
     scatter = charts.linked_scatter(points[:, 0], points[:, 1], ids, titles, rows == row, fills[rows])
@@ -168,54 +199,49 @@ def _projection(atlas: Atlas, key: str, fills: np.ndarray, row: int | None) -> n
     return boxed
 
 
-def _targets(view: View, cells: np.ndarray) -> np.ndarray:
-    targets = memo.occupied(view.dataset, view.resolution, view.where)
-    return targets.values[find(targets.cells, cells)]
+def _known_values(view: View, cells: np.ndarray) -> np.ndarray:
+    known = memo.occupied(view.dataset, view.resolution, view.where)
+    return known.values[find(known.cells, cells)]
 
 
-def _typical_target(view: View, targets: np.ndarray) -> str:
+def _typical(view: View, known: np.ndarray) -> str:
     """Return the mean or, of classes, the commonest with its share."""
     classes = view.dataset.classes
     if not classes:
-        return number(targets.mean())
-    counts = np.bincount(targets.astype(int))
+        return number_for(target_title(view.dataset), known.mean())
+    counts = np.bincount(known.astype(int))
     commonest = ", ".join(classes[code] for code in np.flatnonzero(counts == counts.max()))
-    return f"{commonest} ({counts.max() / len(targets):.0%})"
+    return f"{commonest} ({counts.max() / len(known):.0%})" if len(known) > 1 else commonest
 
 
 def describe_clusters(view: View, atlas: Atlas, clusters: np.ndarray) -> None:
     sizes, target = np.bincount(clusters), target_title(view.dataset)
-    targets = _targets(view, atlas.cells)
+    known = _known_values(view, atlas.cells)
     if features := find_features(view.name):
         counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
-        st.markdown("**What sets each cluster apart:** the share of its cells with a tag, against the other cells'")
+        st.markdown("**What sets each apart:** the share of its cells with a map feature, against the other cells'")
         traits = telling_tags(counts.of(atlas.cells), counts.tags, clusters)
     else:
-        st.markdown("**What sets each cluster apart:** dimensions, in standard deviations from their mean")
+        st.markdown("**What sets each apart:** dimensions, in standard deviations from their mean")
         traits = atlas.telling_dimensions(clusters)
     for place, trait in enumerate(traits):
-        typical = _typical_target(view, targets[clusters == place])
-        name = f"Cluster {place + 1}: {sizes[place]:,} cells · {target}: {typical}"
+        name = f"Group {place + 1}: {sizes[place]:,} cells · {target}: {_typical(view, known[clusters == place])}"
         key = colours.Key("", [(name, colours.SERIES[place])])
         st.html(f"{key.html()}<small>{colours.escape_html(trait or 'No tag stands out.')}</small>")
 
 
 def similar_table(view: View, atlas: Atlas, row: int, similarity: np.ndarray) -> None:
     order = np.argsort(-similarity, kind="stable")
-    rows = np.append(row, order[order != row][:_MOST_SIMILAR])
-    cells = atlas.cells[rows]
-    table = CellValues(cells, {SIMILARITY: similarity[rows].astype(float).round(3)}).table()
-    table["Distance (km)"] = (distance_m(cells, cells[:1]) / 1000).round(1)
-    targets = _targets(view, cells)
-    classes = view.dataset.classes
-    table[target_title(view.dataset)] = np.take(classes, targets.astype(int)) if classes else targets.round(1)
-    if features := find_features(view.name):
-        counts = memo.tag_counts(features, view.dataset, view.resolution, view.city)
-        table["Main map features"] = [
-            ", ".join(counts.tags[place] for place in np.argsort(-line)[:3] if line[place])
-            for line in counts.of(cells).toarray()
-        ]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**Places most like {cells[0]:x}**, which is the first row", width="stretch")
-        st.button("Clear", on_click=maps.select_cell, args=[None], type="tertiary", icon=":material/close:")
-    st.dataframe(table, hide_index=True)
+    rows = order[order != row][:_MOST_SIMILAR]
+    chosen, cells = atlas.cells[[row]], atlas.cells[rows]
+    target = target_title(view.dataset)
+    widgets.answer_title("Places most like this one", maps.select_cell)
+    st.markdown(escape_markdown(f"{target}: {_typical(view, _known_values(view, chosen))}"))
+    cell_details.what_is_there(view, chosen)
+    table = {
+        "Place": [f"{away_m / 1000:,.1f} km away" for away_m in distance_m(cells, chosen)],
+        SIMILARITY: [f"{each:.2f}" for each in similarity[rows]],
+        "Its value": [_typical(view, each) for each in _known_values(view, cells)[:, None]],
+    }
+    widgets.small_table(pd.DataFrame(table))
+    st.caption("They have red outlines. Similarity is the cosine between two vectors: 1 is alike, and −1 opposite.")

@@ -1,19 +1,23 @@
-"""The parts of the Explore page."""
+"""The Explore page."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from datetime import date
 
+import numpy as np
 import streamlit as st
 
 from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.store import Dataset
-from obsr_core.storage import limits
-from obsr_core.ui.shared import address, cell_details, maps, memo, widgets
+from obsr_core.errors import listing
+from obsr_core.grid.sizes import cell_width
+from obsr_core.storage import workspace
+from obsr_core.ui.explore.kinds import KINDS
+from obsr_core.ui.shared import address, cell_details, first_results, layout, maps, memo, run_form, targets, widgets
 from obsr_core.ui.shared.targets import target_title
 from obsr_core.ui.shared.view import View
-from obsr_core.viz import cell_maps, charts, class_charts, trip_maps
+from obsr_core.viz import cell_maps, charts, class_charts
+from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.cell_values import CellValues
 from obsr_core.viz.pictures import Picture
 
@@ -21,107 +25,133 @@ _WHOLE_DAY = (0, 24)
 _MOST_TABLE_ROWS = 50_000
 
 
-def item_name(dataset: Dataset) -> str:
-    if dataset.record.measurement_m is not None:
-        return "Pixels"
-    return "Trips" if dataset.has_trips else "Polygons" if dataset.has_polygons else "Points"
+def show(view: View) -> None:
+    dataset = view.dataset
+    layout.heading(view.title)
+    lead = layout.Lead()
+    with layout.toolbar():
+        first_results.button(view, strongest=True)
+        with st.popover("Filter", icon=":material/filter_alt:"):
+            where = _filters(view)
+        conditions = _in_words(where)
+        values, rows = targets.cell_values(view, where), memo.count_rows(dataset, where)
+        if rows:
+            with st.popover("Style", type="tertiary"):
+                picture = _picture(view, where, values)
+        if conditions:
+            st.markdown(f":orange-badge[{escape_markdown(conditions)}]")
+    if not rows:
+        st.info("No row passes these filters. Widen them under Filter.")
+        return
+    if conditions:
+        picture = replace(picture, title=f"{picture.title}, {conditions}", extent=cell_maps.extent_of(values))
+    lead.say(_summary(view, values, rows))
+    _map(view, where, values, picture)
+    run_form.show_cautions(view)
+    _charts(view, where, values)
 
 
-def tabs(dataset: Dataset) -> list[str]:
-    """Points without times keep the tab, which says how to add them."""
-    timeless = not dataset.record.period and item_name(dataset) in ("Pixels", "Polygons")
-    return ["Distribution", "Table"] if timeless else ["Distribution", "When", "Table"]
+def _summary(view: View, values: CellValues, rows: int) -> str:
+    title = target_title(view.dataset)
+    column = values.columns[title]
+    what = f"{rows:,} {view.dataset.rows_are}"
+    if not values.outlines:
+        what += f" in {len(column):,} cells of {cell_width(view.resolution)}"
+    if view.dataset.classes:
+        counts = np.bincount(column.astype(int))
+        commonest = values.written(title, int(counts.argmax()))
+        return f"These are {what}; the commonest {title} is {commonest}, in {counts.max() / len(column):.0%} of them."
+    least, most = (values.written(title, end) for end in (column.min(), column.max()))
+    return f"These are {what}; “{title}” runs from {least} to {most}."
 
 
-def filters(view: View) -> Filter:
+def _filters(view: View) -> Filter:
     dataset, where = view.dataset, view.where
     if names := memo.categories(dataset):
-        where = replace(where, categories=tuple(address.several("Category", "category", names, placeholder="All")))
+        label = escape_markdown(dataset.record.columns.get("category", "Category"))
+        where = replace(where, categories=tuple(address.several(label, "category", names, placeholder="All")))
     if dataset.record.period:
         first, last = (date.fromisoformat(edge[:10]) for edge in dataset.record.period)
         if first < last:
             where = replace(where, days=address.span("Days", "days", (first, last)))
-        where = replace(where, hours=address.span("Hours of the day", "hours", _WHOLE_DAY))
+        if memo.timing(dataset, view.where)["hour"].any():
+            where = replace(where, hours=address.span("Hours of the day", "hours", _WHOLE_DAY))
+        else:
+            address.check("hours", False, "hours of the day")
     elif not names:
         st.caption("This dataset has no time or category to filter by.")
     return where
 
 
-def with_rows(picture: Picture, view: View, where: Filter) -> Picture:
-    dataset, total = view.dataset, memo.count_rows(view.dataset, where)
-    if view.has_trips:
-        return trip_maps.with_trips(picture, memo.sample(dataset, trip_maps.SAMPLE_TRIPS, where), total)
-    points = memo.sample(dataset, cell_maps.MOST_POINTS, where)
-    return cell_maps.with_points(picture, points, total, dataset.record.columns.get("target", "Value"))
+def _in_words(where: Filter) -> str:
+    parts = [listing(where.categories, 3)] if where.categories else []
+    if where.days:
+        parts.append("{} to {}".format(*where.days))
+    if where.hours:
+        parts.append("{} to {} h".format(*where.hours))
+    return ", ".join(parts)
+
+
+def _picture(view: View, where: Filter, values: CellValues) -> Picture:
+    if view.dataset.classes:
+        picture = targets.target_map(view, values)
+    else:
+        picture = targets.target_map(view, values, maps.choose_scale(), address.switch("3D columns", "raised"))
+    return KINDS[view.dataset.kind].with_rows(picture, view, where)
 
 
 @widgets.part
-def show_map(view: View, where: Filter, values: CellValues, picture: Picture) -> None:
+def _map(view: View, where: Filter, values: CellValues, picture: Picture) -> None:
     cell = cell_details.chosen_cell(values)
-    maps.show(cell_details.marked(picture, cell), view.name, f"explore-{view.city}", 1, 500, maps.select_cell)
-    cell_details.show(view, values, cell, where)
+    stage = layout.stage()
+    # Another filter is another map, whose view is fitted afresh.
+    key = f"explore-{workspace.fingerprint(repr(where))}"
+    maps.show(cell_details.marked(picture, cell), stage, view.name, key, maps.select_cell)
+    with stage.panel:
+        if cell is not None:
+            cell_details.show(view, values, cell, where)
+            return
+        entry = view.dataset.entry
+        widgets.hint(f"Click a {values.item} to see what is in it.")
+        st.markdown(entry.summary)
+        if entry.source:
+            st.caption(f"Source: {entry.source}. Licence: {entry.licence}.")
 
 
 @widgets.part
-def show_charts(view: View, where: Filter, values: CellValues) -> None:
+def _charts(view: View, where: Filter, values: CellValues) -> None:
+    dataset = view.dataset
     if not widgets.wants_charts("distributions, times and the table", "tab" in address.state()):
         return
-    tab = widgets.tabs(tabs(view.dataset))
-    if tab == "Distribution":
-        distributions(view, where, values)
-    elif tab == "When":
-        timing(view, where)
+    # Points without times keep the tab, which says how to add them.
+    timeless = not dataset.record.period and (values.outlines or dataset.record.measurement_m is not None)
+    tab = widgets.tabs(["Distribution", "Table"] if timeless else ["Distribution", "When", "Table"])
+    if tab == "When":
+        _timing(view, where)
+    elif tab == "Table":
+        _table(values)
+    elif dataset.classes:
+        classes = values.columns[target_title(dataset)]
+        widgets.chart(class_charts.shares({"": classes}, dataset.classes, f"{view.item}s"), "shares")
     else:
-        table(values)
+        KINDS[dataset.kind].distributions(view, where, values)
 
 
-def distributions(view: View, where: Filter, values: CellValues) -> None:
-    dataset, title = view.dataset, target_title(view.dataset)
-    if dataset.classes:
-        widgets.chart(class_charts.shares({"": values.columns[title]}, dataset.classes, f"{view.item}s"), "shares")
-        return
-    if dataset.has_polygons:
-        widgets.chart(charts.histogram({"": values.columns[title]}, title, "Polygons"), "distribution")
-        return
-    columns = st.columns(3)
-    if view.has_trips:
-        trips, passes = memo.trip_measures(dataset, where), memo.occupied(dataset, view.resolution, where).values
-        figures = [
-            charts.histogram({"": trips["duration_s"].to_numpy() / 60}, "Duration (min)", "Trips"),
-            charts.histogram({"": trips["length_m"].to_numpy() / 1000}, "Length (km)", "Trips"),
-            charts.histogram({"": passes}, target_title(dataset), "Cells", log_counts=True),
-        ]
-        for place, figure in enumerate(figures):
-            with columns[place]:
-                widgets.chart(figure, f"distribution-{place}")
-        return
-    # A coarse raster is seen at its own resolution and below.
-    finest = (
-        min(dataset.entry.resolution, 10) if dataset.record.measurement_m is not None else limits.PAPER_RESOLUTIONS[-1]
-    )
-    for column, resolution in zip(columns, [r for r in limits.RESOLUTIONS if r <= finest][-3:], strict=False):
-        labels = memo.occupied(dataset, resolution, where).values
-        with column:
-            st.markdown(f"**Resolution {resolution}** · {len(labels):,} cells")
-            figure = charts.histogram({"": labels}, title, "Cells", log_counts=dataset.counts_points)
-            widgets.chart(figure, f"distribution-{resolution}")
-
-
-def timing(view: View, where: Filter) -> None:
+def _timing(view: View, where: Filter) -> None:
     counts = memo.timing(view.dataset, where)
     if counts.empty:
         st.info("These rows have no times. To add them, import the file again and name its time column.")
         return
     months, week = st.columns([2, 3])
     with months:
-        widgets.chart(charts.by_month(counts, item_name(view.dataset)), "months")
+        widgets.chart(charts.by_month(counts, view.dataset.rows_are.capitalize()), "months")
     with week:
-        widgets.chart(charts.by_weekday_and_hour(counts, item_name(view.dataset)), "week")
+        widgets.chart(charts.by_weekday_and_hour(counts, view.dataset.rows_are.capitalize()), "week")
     if not counts["hour"].any():
         st.caption("The data has dates without a time of day.")
 
 
-def table(values: CellValues) -> None:
+def _table(values: CellValues) -> None:
     frame = (
         values.table()
         .drop(columns="geometry", errors="ignore")

@@ -6,12 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from obsr_core.datasets.catalogue import CATALOGUE
+from obsr_core.datasets.store import open_dataset
 from obsr_core.ingest.cityrep import PREFIX
 from obsr_core.ingest.inventory import overview
 from obsr_core.ui.shared import widgets
 from obsr_core.ui.shared.view import link
 
-_SOURCES = {"The paper's datasets": False, "CityRep's cities": True}
+_SOURCES = {"The OBSR paper's datasets": False, "CityRep's cities": True}
 
 
 def show() -> None:
@@ -20,7 +21,11 @@ def show() -> None:
         {
             "Dataset": row.title,
             "About": row.problem or (CATALOGUE[row.name].summary if row.name in CATALOGUE else "Your own data."),
-            "Size": "Damaged" if not row.ready else f"{row.trips:,} trips" if row.trips else f"{row.rows:,} {row.kind}",
+            "Size": "Damaged"
+            if not row.ready
+            else f"{row.trips:,} trips"
+            if row.trips
+            else f"{row.rows:,} {open_dataset(row.name).rows_are}",
             "Map features": f"{row.features:,}" if row.features else "None",
         }
         for row in rows

@@ -10,7 +10,7 @@ import streamlit as st
 from obsr_core.benchmarks.findings import Findings
 from obsr_core.ui.leaderboard import benchmark_form, benchmark_list
 from obsr_core.ui.leaderboard.benchmark_list import Benchmark
-from obsr_core.ui.shared import address
+from obsr_core.ui.shared import address, layout, messages
 from obsr_core.ui.shared.view import View
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
@@ -19,7 +19,7 @@ _NEW = "new"
 _POLL_S = 2
 
 
-def show(view: View) -> None:
+def show(view: View, lead: layout.Lead) -> None:
     benchmarks, problems = benchmark_list.list_benchmarks()
     for problem in problems:
         st.warning(escape_markdown(f"A benchmark was skipped. {problem}"))
@@ -31,6 +31,7 @@ def show(view: View) -> None:
     with bar:
         shown = _choose(benchmarks) if benchmarks else None
     address.put(benchmark=shown.id if shown else _NEW)
+    lead.say(_in_words(shown))
     if shown is None:
         with st.container(key="benchmark-form"):
             benchmark_form.show(view)
@@ -39,6 +40,16 @@ def show(view: View) -> None:
         _actions(shown)
     with st.container(key=f"benchmark-{shown.id}"):
         _body(shown)
+
+
+def _in_words(shown: Benchmark | None) -> str:
+    if shown is None:
+        return (
+            "Is your embedding better? A benchmark tests it against its rivals and against baselines, with one model."
+        )
+    if shown.findings and shown.finished and shown.findings.answer:
+        return shown.findings.answer[0]
+    return "This benchmark has no verdict yet."
 
 
 def _choose(benchmarks: dict[str, Benchmark]) -> Benchmark | None:
@@ -81,7 +92,7 @@ def _body(shown: Benchmark) -> None:
         benchmark_findings.show(shown.findings)
     elif shown.job and shown.stopped:
         if shown.job.state == "failed":
-            st.error(escape_markdown(f"This benchmark failed, so it has no verdict. {shown.job.error}"))
+            st.error(messages.on_page(f"This benchmark failed, so it has no verdict. {shown.job.error}"))
         else:
             st.warning("This benchmark was cancelled, so it has no verdict. The runs that it finished are kept.")
         _resume(shown, "Resume")
@@ -94,12 +105,12 @@ def _body(shown: Benchmark) -> None:
         _filling(shown.id, shown.running)
     if shown.findings and shown.finished and shown.findings.failed:
         _resume(shown, "Try the failed runs again")
-    st.subheader("The same by command", anchor=False)
-    st.code(command := shown.recipe.command(), "bash", wrap_lines=True)
-    if not shown.repeatable:
-        st.caption("This benchmark was also given objects or frames in Python, and the command leaves those out.")
-    elif "--config" in command.split():
-        st.caption("`benchmark.toml` is in the report. Put the files that it names beside it.")
+    with st.expander("The same by command"):
+        st.code(command := shown.recipe.command(), "bash", wrap_lines=True)
+        if not shown.repeatable:
+            st.caption("This benchmark was also given objects or frames in Python, and the command leaves those out.")
+        elif "--config" in command.split():
+            st.caption("`benchmark.toml` is in the report. Put the files that it names beside it.")
 
 
 def _resume(shown: Benchmark, label: str) -> None:
@@ -113,7 +124,7 @@ def _filling(key: str, was_running: bool) -> None:
 
     shown = benchmark_list.list_benchmarks()[0].get(key)
     if shown is None or shown.finished or shown.running != was_running:
-        st.rerun()
+        address.rerun_from_poll()
     if shown.job and shown.running:
         stage = "Waiting for its turn" if shown.job.state == "queued" else shown.job.status.heading or "Starting"
         st.info(f"**{escape_markdown(stage)}.** The verdict comes at the end. You can leave this page.", icon="spinner")

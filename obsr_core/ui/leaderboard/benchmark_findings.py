@@ -5,52 +5,59 @@ from __future__ import annotations
 import streamlit as st
 
 from obsr_core.benchmarks.findings import Findings, Gap
-from obsr_core.reports import tables, wording
+from obsr_core.reports import published_tables, tables, wording
 from obsr_core.ui.leaderboard import benchmark_tables
-from obsr_core.ui.shared import address
+from obsr_core.ui.shared import address, messages
 from obsr_core.ui.shared.state import Scope
 from obsr_core.ui.shared.view import dataset_title
 from obsr_core.viz.boards import escape_markdown
 
-_SCORES = "Click a score for its map. Under it is its 95% interval. A floor is a guess that needs no embedding."
-_MARKS = "✓ beats the floor and ✗ loses to it. Bold is the best embedder; other shaded ones are not clearly worse."
+_SCORES = "Click a score for its map. Under it is its 95% interval. A baseline is a guess that needs no embedding."
+_MARKS = "✓ beats the baseline and ✗ loses to it. Bold is the best embedding; other shaded ones are not clearly worse."
 _CORRECTED = (
-    "Verdicts are corrected for their number and intervals are not, so an interval may exclude zero beside “unclear”. "
-    "“Detectable” is the true difference that this data would show four times in five."
+    "A verdict allows for how many were made and an interval does not, so an interval may exclude zero beside "
+    "“unclear”. “Could miss” is the size from which this data would show a true difference four times in five."
 )
 
 
 def show(findings: Findings) -> None:
     _verdict(findings)
     _caveats(findings)
+    if findings.published:
+        _beside_published(findings)
     if findings.scores:
         scores(findings)
     for base, gains in tables.by_base(findings.gains).items():
         st.subheader(escape_markdown(f"Gain over {base}"), anchor=False)
         st.html(benchmark_tables.gains_html(findings, gains))
-        st.caption(
-            f"{escape_markdown(wording.gain_sentence(base, findings))} Each figure is the score with the "
-            "embedding less that "
-            f"without, so for an error a gain is negative. {_CORRECTED}"
-        )
+        st.caption(f"{escape_markdown(wording.gain_sentence(base, findings))} {_CORRECTED}")
     _details(findings)
 
 
 def _verdict(findings: Findings) -> None:
     ranked = sum(bool(row.rank) for row in findings.ranking) > 1
+    if not ranked and len(findings.answer) < 2:
+        return
     with st.container(border=True, key="verdict"):
         words, ranking = st.columns([3, 2], gap="medium") if ranked else (st.container(), None)
-        first, *others = findings.answer or [""]
+        # The first sentence leads the page.
+        others = findings.answer[1:]
         words.subheader("Verdict", anchor=False)
-        words.markdown(f"**{escape_markdown(first)}**")
         words.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in others))
         if ranking:
             ranking.subheader("Ranking", anchor=False)
             ranking.html(benchmark_tables.frame_html(tables.ranking_table(findings), 2))
             ranking.caption(
-                "The win share is how often an embedder scored above a rival. Where rank intervals overlap, the data "
-                "does not settle the order."
+                "“Scored higher” is how often it did so against a rival. Where possible ranks overlap, the data does "
+                "not settle the order."
             )
+
+
+def _beside_published(findings: Findings) -> None:
+    for city, table in published_tables.by_city(findings).items():
+        st.subheader(escape_markdown(f"{city}, beside CityRep's published scores"), anchor=False)
+        st.html(benchmark_tables.board(table))
+    st.caption(escape_markdown(published_tables.key(findings)))
 
 
 def _caveats(findings: Findings) -> None:
@@ -58,7 +65,7 @@ def _caveats(findings: Findings) -> None:
     kinds = {
         "Failed": (len(findings.failed), _listed(findings.failed)),
         "Not covered": (len(findings.not_covered), _listed(findings.not_covered)),
-        "Warnings": (len(findings.warnings), "\n".join(f"- {escape_markdown(text)}" for text in findings.warnings)),
+        "Warnings": (len(findings.warnings), "\n".join(f"- {messages.on_page(text)}" for text in findings.warnings)),
     }
     if present := {kind: each for kind, each in kinds.items() if each[0]}:
         title = " · ".join(f"{kind}: {count}" for kind, (count, _) in present.items())
@@ -82,19 +89,19 @@ def _listed(gaps: list[Gap]) -> str:
         where = ", ".join(filter(None, [dataset_title(gap.dataset), gap.target]))
         under = f", under {wording.in_words(gap.splits)}" if gap.splits else ""
         who = f", for {wording.in_words(gap.embedders)}" if gap.embedders else ""
-        return f"- **{escape_markdown(where)}**{escape_markdown(f'{under}{who}: {gap.reason}')}"
+        return f"- **{escape_markdown(where)}**{messages.on_page(f'{under}{who}: {gap.reason}')}"
 
     return "\n".join(map(line, gaps))
 
 
 def _details(findings: Findings) -> None:
     if findings.curve:
-        st.subheader("With fewer labels", anchor=False)
+        st.subheader("With less data", anchor=False)
         st.html(benchmark_tables.frame_html(tables.curve_table(findings), 4))
     if findings.transfer:
         st.subheader("Transfer", anchor=False)
         st.html(benchmark_tables.frame_html(tables.transfer_table(findings), 5))
     if findings.comparisons:
-        with st.expander("Every pair of embedders"):
+        with st.expander("Every pair of embeddings"):
             st.dataframe(tables.comparison_table(findings), hide_index=True)
             st.caption(f"A difference is the first score less the second. {_CORRECTED}")

@@ -15,6 +15,8 @@ from obsr_core.datasets.store import ready_names
 from obsr_core.embedders import registry
 from obsr_core.embedders.store import Stored, find_stored, stored_for
 from obsr_core.features.store import usable_features
+from obsr_core.grid.sizes import cell_width
+from obsr_core.ingest.cityrep import PREFIX
 from obsr_core.models.registry import MODELS
 from obsr_core.options.runs import MOST_FOLDS
 from obsr_core.scoring.names import title as metric_title
@@ -26,15 +28,11 @@ from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
 _CHOSEN = "datasets"
+_PROTOCOLS = {"": "Ours", "cityrep": "CityRep's"}
 _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5)
 
 
 def show(view: View) -> None:
-    st.subheader("Is your embedding better?", anchor=False)
-    st.caption(
-        "Every embedding gets the same probe, and is set against its rivals, against position alone and against "
-        "guesses that need no embedding. Each dataset has its usual resolution; the sidebar is for single runs."
-    )
     ready = ready_names()
     own_side, other_side = st.columns(2, border=True)
     with own_side:
@@ -43,9 +41,11 @@ def show(view: View) -> None:
     with other_side:
         embedders = _choose_embedders()
         data, names = _choose_data(view, ready)
+        scoring = _choose_scoring(names)
         _warn_of_missing_maps(embedders, names)
-    seeds_name, of_method = _choose_method_tests(len(brought.sources), embedders)
-    rare = _choose_rare(ready) | of_method
+    with st.expander("More settings: seeds, model, folds, less data and transfer"):
+        seeds_name, of_method = _choose_method_tests(len(brought.sources), embedders)
+        rare = _choose_rare(ready) | of_method | scoring
     has_entrant = bool(brought.sources or earlier or embedders)
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button("Start the benchmark", type="primary", disabled=not (has_entrant and names))
@@ -106,7 +106,7 @@ def _choose_earlier(ready: list[str]) -> list[EmbeddingFile]:
     for record in (record for name in ready for record in stored_for(name)):
         own = Stored(record)
         places = ", ".join(map(dataset_title, record["datasets"]))
-        title = f"{own.identity.title()} (cells of {places}, res. {own.resolution}, {own.key[:4]})"
+        title = f"{own.identity.title()} (cells of {places}, {cell_width(record['resolution'])}, {own.key[:4]})"
         options[title] = EmbeddingFile(file=own.key)
     if not options:
         return []
@@ -180,53 +180,52 @@ def _warn_of_missing_maps(embedders: list[str], names: list[str]) -> None:
         link("Data", "Attach them on the Data page")
 
 
+def _choose_scoring(names: list[str]) -> dict[str, Any]:
+    protocol_side, metric_side = st.columns(2)
+    protocol = protocol_side.selectbox(
+        "Protocol",
+        list(_PROTOCOLS),
+        format_func=_PROTOCOLS.__getitem__,
+        key="benchmark-protocol",
+        help="CityRep's own samples, splits and model put your row among its published ones. It needs its cities.",
+    )
+    if protocol and not any(name.startswith(PREFIX) for name in names):
+        st.warning("CityRep's protocol is for its cities. Choose one under Datasets.")
+    metric = metric_side.selectbox(
+        "Metric",
+        list(dict.fromkeys(metric for task in TASKS.values() for metric in task.main_metrics)),
+        None,
+        metric_title,
+        key="benchmark-metric",
+        placeholder="Each task's own",
+        help="What verdicts and ranks go by, in the tasks that have it.",
+    )
+    return {"protocol": protocol or None, "metric": metric}
+
+
 def _choose_rare(ready: list[str]) -> dict[str, Any]:
     probes = {model.name: model.title for model in MODELS if model.needs_embedding}
-    with st.expander("Probe, folds, metric, fewer labels and transfer"):
-        first, second = st.columns(2)
-        return {
-            "model": first.selectbox(
-                "Probe",
-                list(probes),
-                None,
-                probes.__getitem__,
-                key="benchmark-model",
-                placeholder="Each task's own",
-                help="The model that learns from each embedding.",
-            ),
-            "folds": second.number_input(
-                "Folds",
-                2,
-                MOST_FOLDS,
-                Recipe().folds,
-                key="benchmark-folds",
-                help="Each part is tested in turn, and the predictions are scored together.",
-            ),
-            "train_fraction": sorted(
-                first.multiselect(
-                    "Also with a share of the labels",
-                    _SHARES,
-                    format_func="{:.0%}".format,
-                    key="benchmark-shares",
-                    placeholder="No",
-                )
-            ),
-            "metric": first.selectbox(
-                "Metric",
-                list(dict.fromkeys(metric for task in TASKS.values() for metric in task.main_metrics)),
-                None,
-                metric_title,
-                key="benchmark-metric",
-                placeholder="Each task's own",
-                help="What verdicts and ranks go by, in the tasks that have it.",
-            ),
-            "train_on": second.selectbox(
-                "Also trained on another dataset",
-                ready,
-                None,
-                dataset_title,
-                key="benchmark-train-on",
-                placeholder="No",
-                help="Transfer: the probe learns from that dataset's labels, which must measure the same thing.",
-            ),
-        }
+    first, second = st.columns(2)
+    model = first.selectbox(
+        "Model for all embeddings",
+        list(probes),
+        None,
+        probes.__getitem__,
+        key="benchmark-model",
+        placeholder="Each task's own",
+    )
+    about = "Each part is tested in turn, and the predictions are scored together."
+    folds = second.number_input("Folds", 2, MOST_FOLDS, Recipe().folds, key="benchmark-folds", help=about)
+    shares = first.multiselect(
+        "Also with a share of the data", _SHARES, format_func="{:.0%}".format, key="benchmark-shares", placeholder="No"
+    )
+    source = second.selectbox(
+        "Also trained on another dataset",
+        ready,
+        None,
+        dataset_title,
+        key="benchmark-train-on",
+        placeholder="No",
+        help="Transfer: the model learns from that dataset's values, which must measure the same thing.",
+    )
+    return {"model": model, "folds": folds, "train_fraction": sorted(shares), "train_on": source}

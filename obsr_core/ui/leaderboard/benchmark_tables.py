@@ -22,7 +22,7 @@ STYLE = """<style>
 .obsr-board :is(.name, .text) { text-align: left; white-space: normal; }
 .obsr-board thead th { font-weight: 600; background: #8490a01c; }
 .obsr-board .panel th { font-weight: 600; padding-top: 0.6rem; }
-.obsr-board small { opacity: 0.72; font-size: 0.85em; font-weight: 400; white-space: nowrap; }
+.obsr-board small { opacity: 0.8; font-size: 0.85em; font-weight: 400; white-space: nowrap; }
 .obsr-board td small { display: block; }
 .obsr-board a { color: light-dark(#0b6aa8, #6cb8ec); text-decoration: none; display: block; }
 .obsr-board a:hover { text-decoration: underline; }
@@ -36,7 +36,7 @@ _REM_A_COLUMN = 19
 _AGAINST_FLOOR = {"better": "✓", "worse": "✗"}
 
 
-def _board(table: Table) -> str:
+def board(table: Table) -> str:
     """Return the table's HTML. With few columns it stays narrow, so that a figure is near its row's name."""
     width_rem = _REM_A_COLUMN * len(table.columns)
     return f'<div class="obsr-board" style="max-width: {width_rem}rem">{to_html(table)}</div>'
@@ -81,7 +81,7 @@ def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -
         floor = Cell(numbers.value(contest, contest.floor), notes=[contest.floor_name])
         return [*(cell(contest, scores.get((contest.contest, name))) for name in embedders), floor]
 
-    return _board(_by_split(findings.contests, [*embedders, tables.FLOOR], cells))
+    return board(_by_split(findings.contests, [*embedders, tables.FLOOR], cells))
 
 
 def gains_html(findings: Findings, shown: Sequence[Gain]) -> str:
@@ -93,19 +93,18 @@ def gains_html(findings: Findings, shown: Sequence[Gain]) -> str:
         if gain is None:
             return Cell(tables.MISSING)
         verdict = Span(f"{tables.OUTCOMES[gain.outcome]}:", gain.outcome)
-        note = numbers.interval(gain, gain.interval)
-        if numbers.detectable(gain):
-            note += f" · detectable: {numbers.detectable(gain)}"
-        return Cell([verdict, Span(f" {numbers.difference(gain)}")], notes=[note])
+        note = f"with − without: {numbers.interval(gain, gain.interval)}"
+        missed = [f"could miss {numbers.detectable(gain)}"] if numbers.detectable(gain) else []
+        return Cell([verdict, Span(f" {numbers.change(gain)}")], notes=[note, *missed])
 
     def cells(contest: Contest) -> list[Cell]:
         return [cell(gains.get((contest.contest, name))) for name in embedders]
 
     with_gains = tables.by_contest(shown)
     contests = [contest for contest in findings.contests if contest.contest in with_gains]
-    return _board(_by_split(contests, embedders, cells))
+    return board(_by_split(contests, embedders, cells))
 
 
 def frame_html(frame: pd.DataFrame, texts: int) -> str:
     """The first `texts` columns are words, and the others numbers."""
-    return _board(Table.from_frame(frame, text_columns=texts))
+    return board(Table.from_frame(frame, text_columns=texts))

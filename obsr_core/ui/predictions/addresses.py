@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,12 @@ from obsr_core.mapping.predictor import Predictor
 from obsr_core.mapping.preparing import Preparation
 from obsr_core.mapping.valuing import Valued, value
 from obsr_core.readers.options import read_options
+from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.storage import workspace
 from obsr_core.storage.spreadsheets import to_csv
 from obsr_core.ui.predictions import explaining, whole_city
-from obsr_core.ui.shared import address, jobs, maps, memo, uploads, widgets
+from obsr_core.ui.shared import address, jobs, layout, maps, memo, messages, targets, uploads, widgets
 from obsr_core.ui.shared.view import View, dataset_title
 from obsr_core.viz import address_maps
 from obsr_core.viz.boards import escape_markdown
@@ -53,22 +55,30 @@ def _explained(run: Run, key: str, file: str, crs: str | None) -> _Explained:
 
 
 @widgets.part
-def show(run: Run, view: View) -> None:
+def show(run: Run, view: View, lead: layout.Lead) -> None:
     if not whole_city.can_be_fitted(run, view):
         return
     key = cached_maps.map_key(run)
+    stage = layout.stage()
+    lead.say(f"{titles.short_title(run)} can learn from all of this data, and then value any addresses that you bring.")
     if not _preparation(run, key).is_fitted:
-        st.info("Fit this recipe on all labels once. It then values any addresses that you upload, with intervals.")
-        if st.button("Fit the model", type="primary", icon=":material/home_pin:"):
+        targets.show_data(view, stage)
+        if stage.panel.button("Fit the model", type="primary", icon=":material/home_pin:"):
             jobs.start(f"Model of {dataset_title(run.dataset)}", cached_maps.model_job, run=run.id)
         return
     predictor = _predictor(run, key)
-    uploaded, crs = _form(predictor, run)
+    # The answers come first, and the form stays below them.
+    answers = stage.panel.container(gap="xsmall")
+    with stage.panel:
+        uploaded, crs = _form(predictor, run)
     if uploaded:
-        _results(_explained(run, key, str(uploaded), crs), run)
+        with answers, widgets.explained():
+            _results(_explained(run, key, str(uploaded), crs), run, stage, lead)
     else:
+        targets.show_data(view, stage)
+    with st.expander("How sure the model is"):
         st.markdown(escape_markdown(predictor.skill.in_words("places")))
-    explaining.show_bands(predictor.skill, predictor.subject)
+        explaining.show_bands(predictor.skill, predictor.subject)
     widgets.command(f"obsr predict {run.id} --at new.csv --out valued.csv --save model.obsr")
 
 
@@ -84,37 +94,28 @@ def _form(predictor: Predictor, run: Run) -> tuple[Path | None, str | None]:
         st.download_button(
             "The model", lambda: saving.as_bytes(predictor), name, help=saving.HOLDS_DATA, on_click="ignore", icon=_ICON
         )
-        crs = st.text_input("CRS", placeholder="CRS, unless in degrees", label_visibility="collapsed", width=220)
+        crs = st.text_input("Coordinate system", placeholder="Unless in degrees")
     return uploads.keep_as_one(uploaded) if uploaded else None, crs.strip() or None
 
 
-def _results(found: _Explained, run: Run) -> None:
+def _results(found: _Explained, run: Run, stage: layout.Stage, lead: layout.Lead) -> None:
     valued = found.valued
     about = valued.summary
-    with st.container(horizontal=True, vertical_alignment="center"):
-        counted = f"**{about.rows:,}** addresses, of which {about.unusual:,} are unusual. "
-        st.markdown(counted + escape_markdown(about.in_words("addresses")), width="stretch")
-        st.download_button(
-            "Valued addresses",
-            lambda: files.as_bytes(valued, ".csv"),
-            "valued.csv",
-            on_click="ignore",
-            type="primary",
-            icon=_ICON,
-        )
-    for warning in about.warnings:
-        st.warning(escape_markdown(warning))
+    unusual = f", of which {about.unusual:,} are unusual" if about.unusual else ""
+    skill = about.briefly(about.unit, run.model == "kriging")
+    lead.say(f"{titles.short_title(run)} valued your {about.rows:,} addresses{unusual}; {skill}.")
+    content = partial(files.as_bytes, valued, ".csv")
+    st.download_button("Valued addresses", content, "valued.csv", on_click="ignore", type="primary", icon=_ICON)
 
     def pick(cell: str) -> None:
         rows = address_maps.drawn_rows(valued)
         address.pick(row=int(rows[np.argmax(address_maps.keys_of(valued, rows) == hex_to_cells([cell]))]) + 1)
 
-    map_side = st.container()
-    with st.container(border=True):
-        row = (address.whole_number("Row of your file, or click a dot", "row", 1, 1, about.rows, width=260) or 1) - 1
-        _one(found, row)
-    with map_side:
-        maps.show(address_maps.picture_of(valued, row, maps.ink()), run.dataset, "addresses", on_cell=pick)
+    row = (address.whole_number("Row of your file, or click a dot", "row", 1, 1, about.rows) or 1) - 1
+    _one(found, row)
+    maps.show(address_maps.picture_of(valued, row, maps.ink()), stage, run.dataset, "addresses", pick)
+    with stage.map:
+        messages.warn(*about.warnings)
 
 
 def _one(found: _Explained, row: int) -> None:

@@ -1,4 +1,4 @@
-"""The parts of the Predictions page."""
+"""The views of the Predictions page that show a run's test set, alone or beside another run's."""
 
 from __future__ import annotations
 
@@ -9,22 +9,25 @@ import pandas as pd
 import shapely
 import streamlit as st
 
+from obsr_core.datasets.conditions import narrowed
 from obsr_core.datasets.filters import Filter
 from obsr_core.grid.cells import cells_to_hex, cells_to_polygons, hex_to_cells, parents
+from obsr_core.items.points import Points
+from obsr_core.items.samples import Samples
 from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.ui.predictions import confusion
 from obsr_core.ui.predictions.confusion import PREDICTION, TRUTH
-from obsr_core.ui.shared import cell_details, maps, memo, widgets
+from obsr_core.ui.shared import address, cell_details, layout, maps, memo, scores, targets, widgets
 from obsr_core.ui.shared.view import View
-from obsr_core.viz import cell_maps, charts, colours
-from obsr_core.viz.cell_values import CellValues, Outlines
+from obsr_core.viz import cell_maps, charts, colours, leads
+from obsr_core.viz.cell_values import CellValues
+from obsr_core.viz.colours import SCALES
 from obsr_core.viz.pictures import Extent, Picture
 
-ERROR, OTHER_ERROR, GAIN = "Error", "The other's error", "Change in absolute error"
+ERROR, OTHER_ERROR, GAIN = "Error", "The other's error", "Which is closer"
 OUTCOME, DUEL = "Outcome", "Which is right"
-# A third of the page cannot show more cells apart.
-_MOST_IN_A_PANEL = 3000
+SIDE_BY_SIDE, COMPARE = "Side by side", "Compare"
 _KEYS = {
     OUTCOME: [("Right", colours.BLUE), ("Wrong", colours.ORANGE)],
     DUEL: [
@@ -36,15 +39,8 @@ _KEYS = {
 }
 
 
-def tabs_of(run: Run) -> dict[str, list[str]]:
-    """The maps that each tab shows."""
-    fault, compared = (OUTCOME, [DUEL]) if run.classes else (ERROR, [ERROR, OTHER_ERROR, GAIN])
-    alone = {column: [column] for column in (TRUTH, PREDICTION, fault)}
-    return {"Side by side": list(alone), **alone, "Compare": compared}
-
-
-def has_scale(run: Run, columns: list[str]) -> bool:
-    return not run.classes and bool({TRUTH, PREDICTION} & set(columns))
+def columns_of(run: Run) -> list[str]:
+    return [PREDICTION, TRUTH, OUTCOME if run.classes else ERROR]
 
 
 def _rows_on_show(run: Run, city: str | None) -> np.ndarray:
@@ -53,31 +49,43 @@ def _rows_on_show(run: Run, city: str | None) -> np.ndarray:
     return in_city if in_city.any() else ~in_city
 
 
+def _in_counts(run: Run, scaled: pd.Series) -> pd.Series:
+    """The OBSR paper scores counts on a scale from 0 to 1. A map shows the counts."""
+    low, high = run.scaling or (0, 1)
+    return low + (high - low) * scaled
+
+
+def _is_of_rows(run: Run) -> bool:
+    return issubclass(run.task_spec.kind, Points | Samples)
+
+
 def _items_on_show(run: Run, city: str | None) -> pd.DataFrame:
     """Return the run's rows. Single rows are too small to draw, so each cell stands for those in it."""
     frame = memo.predictions(run)[_rows_on_show(run, city)]
-    if not run.is_of_points:
+    if run.scaling:
+        frame = frame.assign(
+            truth=_in_counts(run, frame["truth"]).round(), prediction=_in_counts(run, frame["prediction"])
+        )
+    if not _is_of_rows(run):
         return frame
     cells = cells_to_hex(parents(frame["key"].to_numpy(), run.resolution)).to_numpy(zero_copy_only=False)
     by_cell = frame[["truth", "prediction", "nearest_train_m"]].groupby(cells)
     return (by_cell.first() if run.classes else by_cell.mean()).reset_index(names="id")
 
 
-def values_of(run: Run, view: View, rival: Run | None = None) -> CellValues:
+def values_of(run: Run, view: View, rival: Run | None = None) -> tuple[CellValues, list[str]]:
+    """Return what the maps show, and notes on it."""
+    notes = [f"Each cell shows {'the first' if run.classes else 'the mean'} of its test rows."] * _is_of_rows(run)
     frame = _items_on_show(run, view.city)
     theirs = _items_on_show(rival, view.city)["prediction"] if rival else None
-    if run.is_of_points:
-        st.caption(f"Each cell shows {'the first' if run.classes else 'the mean'} of its test rows.")
     columns, classes = _class_columns(frame, theirs, run.classes) if run.classes else (_columns(frame, theirs), {})
-    if "fold" in frame:
-        columns["Fold"] = frame["fold"].to_numpy()
     if "key" not in frame:
-        return CellValues(hex_to_cells(frame["id"]), columns, classes)
+        return CellValues(hex_to_cells(frame["id"]), columns, classes, about=run.target), notes
     keys, shapes = frame["key"].to_numpy(), memo.outlines(run, view.stored)[_rows_on_show(run, view.city)]
     if (lost := shapely.get_dimensions(shapes) == 0).any():
         shapes[lost] = cells_to_polygons(parents(keys[lost], run.resolution))
-        st.caption(f"This workspace lacks the outlines of {lost.sum():,} polygons. A cell within each stands for it.")
-    return CellValues(keys, columns, classes, Outlines(frame["id"].to_numpy(), shapes))
+        notes.append(f"This workspace lacks the outlines of {lost.sum():,} polygons. A cell within each stands for it.")
+    return CellValues(keys, columns, classes, targets.named(view, frame["id"].to_numpy(), shapes), run.target), notes
 
 
 def _columns(frame: pd.DataFrame, theirs: pd.Series | None) -> dict[str, np.ndarray]:
@@ -102,6 +110,10 @@ def _class_columns(
     return columns, {column: [name for name, _ in _KEYS[column]] if column in _KEYS else names for column in columns}
 
 
+def _target(run: Run) -> str:
+    return f"{run.target.partition(',')[0]} per cell" if run.scaling else run.target
+
+
 def picture_of(run: Run, values: CellValues, column: str, extent: Extent, scale: str = "Quantile") -> Picture:
     """Truth and prediction share one scale, and so do all errors."""
     heading = f"{column}, {run.title}, {titles.short_title(run)}"
@@ -111,42 +123,77 @@ def picture_of(run: Run, values: CellValues, column: str, extent: Extent, scale:
         return picture if rows is None else cell_maps.with_focus(picture, values, rows)
     if column in (TRUTH, PREDICTION):
         both = np.append(values.columns[TRUTH], values.columns[PREDICTION])
-        legend = colours.sequential(colours.with_unit(run.target, run.unit), both, scale)
+        legend = colours.sequential(colours.with_unit(_target(run), run.unit), both, scale)
     else:
-        title = "This run's absolute error − the other's" if column == GAIN else "Prediction − truth"
+        title = "Blue: this run is closer. Red: the other is" if column == GAIN else "Blue: too low. Red: too high"
         errors = np.concatenate([values.columns[name] for name in (ERROR, OTHER_ERROR) if name in values.columns])
-        legend = colours.diverging(colours.with_unit(title, run.unit or "0 to 1 scale" * bool(run.scaling)), errors)
+        legend = colours.diverging(colours.with_unit(title, run.unit or _target(run).lower()), errors)
     return cell_maps.choropleth(heading, values, column, legend, extent)
 
 
 @widgets.part
-def show(run: Run, view: View, columns: list[str], scale: str, rival: Run | None = None) -> None:
-    values, own = values_of(run, view, rival), view.of_run(run)
-    if len(columns) > 1 and not values.outlines:
-        values = replace(values, most_drawn=_MOST_IN_A_PANEL)
-    cell = cell_details.chosen_cell(values)
-    # The dataset's extent, so that another run leaves the maps where they are.
-    extent = memo.extent(own.dataset, view.city, run.resolution) if own.stored else cell_maps.extent_of(values)
-    _show_maps(run, values, {column: picture_of(run, values, column, extent, scale) for column in columns}, cell)
-    cell_details.show(own, values, cell, Filter(run.city))
+def show(run: Run, view: View, tab: str, scale: str) -> None:
+    columns = [tab]
+    if tab == SIDE_BY_SIDE:
+        prediction, truth, fault = columns_of(run)
+        columns = [prediction] if layout.is_phone() else [truth, prediction, fault]
+    stage = layout.stage(wide=len(columns) > 1)
+    values, cell = _show_maps(run, view, stage, columns, scale)
+    if cell is None:
+        with stage.panel:
+            widgets.hint(f"Click a {values.item} to see its values.")
+            if not run.options["folds"]:
+                st.caption(f"Only the test set is drawn: the {run.noun} that were hidden from the model.")
+            scores.summary(run, most=2)
+    scores.caveats(view, run)
     if run.classes and widgets.wants_charts("the confusion matrix"):
         confusion.show(values)
     elif not run.classes and widgets.wants_charts("charts: predicted against true, and error by distance"):
         _show_charts(run, view.city, values, cell)
 
 
-def _show_maps(run: Run, values: CellValues, panels: dict[str, Picture], cell: np.uint64 | None) -> None:
-    columns, pictures = list(panels), [cell_details.marked(picture, cell) for picture in panels.values()]
+def compare(run: Run, view: View, lead: layout.Lead) -> None:
+    stage = layout.stage()
+    with stage.panel:
+        rival = scores.choose_rival(run, view, "The other run")
+        if rival is None:
+            _show_maps(run, view, stage, columns_of(run)[-1:], SCALES[0])
+            return
+        column = DUEL if run.classes else address.choice(st.selectbox, "Map of", "layer", [GAIN, ERROR, OTHER_ERROR])
+    found, sentence = memo.compare(run, rival, None)
+    lead.say(leads.of_pair(run, rival, found))
+    values, cell = _show_maps(run, view, stage, [column], SCALES[0], rival)
+    with stage.panel:
+        if cell is None:
+            widgets.hint(f"Click a {values.item} to see both predictions.")
+        st.markdown(scores.say(found.outcome, sentence))
+
+
+def _show_maps(
+    run: Run, view: View, stage: layout.Stage, columns: list[str], scale: str, rival: Run | None = None
+) -> tuple[CellValues, np.uint64 | None]:
+    """Draw the maps and the answer to a click. Return what they show, and the clicked cell."""
+    values, notes = values_of(run, view, rival)
+    own = view.of_run(run)
+    cell = cell_details.chosen_cell(values)
+    # The dataset's extent, so that another run leaves the maps where they are.
+    extent = memo.extent(own.dataset, view.city, run.resolution) if own.stored else cell_maps.extent_of(values)
+    pictures = [cell_details.marked(picture_of(run, values, column, extent, scale), cell) for column in columns]
+    pictures = [replace(picture, notes=[*picture.notes, *notes]) for picture in pictures]
     if not run.classes and (boxed := widgets.in_box(values.columns[TRUTH], values.columns[PREDICTION])).any():
         pictures = [cell_maps.with_focus(picture, values, boxed) for picture in pictures]
-    with st.container(gap="xsmall", key=f"panels-{len(columns)}"):
-        st.html(f'<div class="obsr-panels">{"".join(f"<b>{column}</b>" for column in columns)}</div>')
-        maps.draw(pictures, run.dataset, f"predictions-{len(columns)}", height_px=440, on_cell=maps.select_cell)
-        legends = {legend.html(): legend for picture in pictures for legend in picture.legends}
-        widths = [2, 1] if len(columns) == 3 else len(legends)
-        for side, legend in zip(st.columns(widths), legends.values(), strict=True):
-            side.html(legend.html())
-        maps.footer(pictures, run.dataset, "predictions", legends=False)
+    if len(columns) > 1:
+        stage.map.html(f'<div class="obsr-panels">{"".join(f"<b>{column}</b>" for column in columns)}</div>')
+    maps.show(pictures, stage, run.dataset, f"predictions-{len(columns)}", maps.select_cell)
+    if cell is not None:
+        with stage.panel:
+            cell_details.show(own, values, cell, _rows_of(run, own))
+    return values, cell
+
+
+def _rows_of(run: Run, view: View) -> Filter:
+    rows = Filter(run.city)
+    return narrowed(view.stored, rows, run.options["where"])[0] if view.stored and run.options["where"] else rows
 
 
 def _show_charts(run: Run, city: str | None, values: CellValues, cell: np.uint64 | None) -> None:
@@ -169,5 +216,5 @@ def _show_charts(run: Run, city: str | None, values: CellValues, cell: np.uint64
         titles = f"Distance to the nearest training {item} (m)", colours.with_unit("Mean absolute error", run.unit)
         widgets.chart(charts.error_by(distance_m, values.columns[ERROR], *titles, f"{item}s"), "by-distance")
         st.caption(
-            "A rising line means that the model leans on labels nearby. The blocks split tests longer distances."
+            "A rising line means that the model leans on known values nearby. A test set of whole areas goes further."
         )

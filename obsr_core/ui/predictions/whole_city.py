@@ -2,62 +2,70 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from obsr_core.grid.cells import find
 from obsr_core.mapping import cached_maps, files
-from obsr_core.mapping.records import Reason, Summary
+from obsr_core.mapping.records import Reason
+from obsr_core.results import titles
 from obsr_core.runs.store import Run
 from obsr_core.scoring.names import number
 from obsr_core.storage import workspace
 from obsr_core.ui.predictions import explaining
-from obsr_core.ui.shared import address, cell_details, jobs, maps, memo, widgets
+from obsr_core.ui.shared import address, cell_details, jobs, layout, maps, memo, messages, targets, widgets
+from obsr_core.ui.shared.state import FORM
 from obsr_core.ui.shared.view import View, dataset_title, link
 from obsr_core.viz import bars, city_maps
 from obsr_core.viz.boards import escape_markdown
-from obsr_core.viz.colours import BLUE, SCALES
+from obsr_core.viz.cell_values import CellValues
+from obsr_core.viz.colours import BLUE
 
 _MOST_REASONS = 10
 
 
-def first_map_button(view: View) -> None:
-    about = "Trains our strongest model on all of the data, and predicts every cell with an interval."
-    if st.button("Map the whole city", type="primary", icon=":material/map:", help=about):
-        choices = {"target": view.target, "resolution": view.resolution, "city": view.city}
-        jobs.start(f"Map of {dataset_title(view.name)}", cached_maps.first_map_job, dataset=view.name, **choices)
-
-
 @widgets.part
-def show(run: Run, view: View) -> None:
-    if (found := _ready(run, view)) is None:
+def show(run: Run, view: View, lead: layout.Lead, scale: str) -> None:
+    if (found := _ready(run, view, lead)) is None:
         return
     city_map, about = found.city_map, found.city_map.summary
-    _skill(run, about)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        shown = widgets.tabs(city_maps.views_of(city_map), "layer")
-        scale = SCALES[0] if shown == city_maps.UNUSUAL or about.classes else widgets.tabs(SCALES, "scale")
-        dotted = address.switch("Mark data", "dots", True)
-        every_cell = about.cells <= city_maps.MOST_AT_FIRST or address.switch("Every cell", "detail")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        counted = f"**{about.cells:,}** cells, of which {about.labelled:,} hold data and {about.unusual:,} are unusual."
-        st.markdown(counted, width="stretch")
-        name, icon = workspace.suggested_name(f"{run.dataset} map") + ".gpkg", ":material/download:"
-        st.download_button(
-            "GeoPackage", lambda: files.as_bytes(city_map, ".gpkg"), name, on_click="ignore", type="primary", icon=icon
-        )
-    cell = cell_details.chosen_cell(values := city_maps.values_of(city_map, every_cell))
-    picture = cell_details.marked(city_maps.picture_of(city_map, values, shown, scale, dotted, cell), cell)
-    maps.show(picture, run.dataset, "whole-city", height_px=520, on_cell=maps.select_cell)
-    if cell is None:
-        st.caption("Click a cell for its interval, and for what pushes its prediction up and down.")
-    else:
-        _cell(found, np.flatnonzero(values.inside(cell)))
-    reasons_side, uncertainty_side = st.columns(2, gap="medium")
-    with reasons_side:
-        _reasons(found.reasons)
-    with uncertainty_side:
-        explaining.show_bands(about, about)
+    skill = about.briefly(about.unit, run.model == "kriging")
+    lead.say(
+        f"{titles.short_title(run)} predicts all {about.cells:,} cells from the {about.labelled:,} with data; {skill}."
+    )
+    stage = layout.stage()
+    with stage.panel:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            views = city_maps.views_of(city_map)
+            shown = address.choice(st.selectbox, "Map of", "layer", views, label_visibility="collapsed")
+            name, icon = workspace.suggested_name(f"{run.dataset} map") + ".gpkg", ":material/download:"
+            content = partial(files.as_bytes, city_map, ".gpkg")
+            st.download_button("GeoPackage", content, name, on_click="ignore", type="primary", icon=icon)
+        if about.kriging_is_better and st.button("Map with kriging, which is better", icon=":material/map:"):
+            address.put(FORM)
+            jobs.start(f"Kriging of {dataset_title(run.dataset)}", cached_maps.kriging_map_job, run=run.id)
+        dotted = address.switch("Mark the cells with data", "dots")
+    values = city_maps.values_of(city_map)
+    cell = cell_details.chosen_cell(values)
+    picture = cell_details.marked(city_maps.picture_of(city_map, values, shown, scale, dotted), cell)
+    maps.show(picture, stage, run.dataset, "whole-city", maps.select_cell)
+    with stage.panel:
+        if cell is None:
+            widgets.hint("Click a cell for its range, and for what raises or lowers its prediction.")
+            st.caption(f"{about.unusual:,} cells are unusual: unlike any that the model learned from.")
+        else:
+            _cell(view, found, values.take(values.inside(cell)))
+    messages.warn(*about.warnings)
+    with st.expander("How sure the map is, and what the model relies on"):
+        st.markdown(escape_markdown(about.in_words()))
+        reasons_side, uncertainty_side = st.columns(2, gap="medium")
+        with reasons_side:
+            _reasons(found.reasons)
+        with uncertainty_side:
+            explaining.show_bands(about, about)
     widgets.command(f"obsr predict {run.id} --out map.gpkg")
 
 
@@ -71,49 +79,47 @@ def can_be_fitted(run: Run, view: View) -> bool:
     return run.our_model is not None and view.stored is not None
 
 
-def _ready(run: Run, view: View) -> cached_maps.ExplainedMap | None:
+def _ready(run: Run, view: View, lead: layout.Lead) -> cached_maps.ExplainedMap | None:
     """Return the map, or else show the way to get it."""
     if not can_be_fitted(run, view):
         return None
     if cached_maps.is_ready(run):
         return memo.city_map(run, cached_maps.map_key(run))
-    st.info("Fit this recipe on all labels, and predict the cells that have none too. It takes about seven runs' time.")
-    if st.button("Make the map", type="primary", icon=":material/map:"):
-        jobs.start(f"Map of {dataset_title(run.dataset)}", cached_maps.map_job, run=run.id)
+    lead.say(f"{titles.short_title(run)} can learn from all of this data, and then predict the cells that have none.")
+    stage = layout.stage()
+    targets.show_data(view, stage)
+    with stage.panel:
+        if st.button("Make the map", type="primary", icon=":material/map:"):
+            jobs.start(f"Map of {dataset_title(run.dataset)}", cached_maps.map_job, run=run.id)
+        st.caption("It takes about seven runs' time.")
     return None
 
 
-def _skill(run: Run, about: Summary) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(escape_markdown(about.in_words()), width="stretch")
-        if about.kriging_is_better and st.button("Map with kriging, which is better", icon=":material/map:"):
-            jobs.start(f"Kriging of {dataset_title(run.dataset)}", cached_maps.kriging_map_job, run=run.id)
-    for warning in about.warnings:
-        st.warning(escape_markdown(warning))
-
-
-def _cell(found: cached_maps.ExplainedMap, rows: np.ndarray) -> None:
-    """A large map is drawn in coarser cells, and a click on one gives the first cell within it."""
-    about = found.city_map.summary
-    row = found.city_map.table.iloc[rows[0]]
-    with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            among = f", one of the {len(rows):,} under the click. Click again for another." if len(rows) > 1 else ""
-            st.markdown(f"**Cell {row['cell']}**{among}", width="stretch")
-            st.button("Clear", on_click=maps.select_cell, args=[None], type="tertiary", icon=":material/close:")
-        label = "none" if pd.isna(row["label"]) else row["label"] if about.classes else number(row["label"])
-        figures = explaining.prediction_figures(row, about) | {"Label": label, "Points": f"{row['points']:,}"}
-        explaining.show_place(figures, row, "cell")
+def _cell(view: View, found: cached_maps.ExplainedMap, clicked: CellValues) -> None:
+    """A large map is drawn in coarser cells. The answer then gives their mean, as the tooltip does."""
+    about, table = found.city_map.summary, found.city_map.table
+    rows = table.iloc[find(found.city_map.cells, clicked.cells)]
+    held = cell_details.counted(int(rows["points"].sum()), view.dataset.rows_are) if rows["points"].any() else "no data"
+    widgets.answer_title(f"{'A cell' if len(rows) == 1 else f'{len(rows):,} cells'} with {held}", maps.select_cell)
+    if len(rows) > 1:
+        whole = clicked.merged(np.zeros(len(rows), np.uint64))
+        widgets.figures({name: escape_markdown(whole.written(name, each[0])) for name, each in whole.columns.items()})
+        st.caption(f"Their {'commonest class' if about.classes else 'mean'}. The GeoPackage has each cell.")
+    else:
+        row = rows.iloc[0]
+        known = "none" if pd.isna(row["label"]) else row["label"] if about.classes else number(row["label"])
+        explaining.show_place(explaining.prediction_figures(row, about) | {"Known value": known}, row, "cell")
         explaining.show_pushes(found.contributions_at(row["cell"]), about, found.surrogate.fidelity)
+    cell_details.what_is_there(view, clicked.cells)
 
 
 def _reasons(reasons: list[Reason]) -> None:
     st.markdown("**What the model relies on**")
     if not (shown := [reason for reason in reasons[:_MOST_REASONS] if reason.importance > 0]):
-        st.caption("Nothing: it predicts held-out items no worse with its inputs shuffled.")
+        st.caption("Nothing: it predicts its test set no worse with its inputs shuffled.")
         return
-    names, sizes = zip(*((reason.name, reason.importance) for reason in shown), strict=True)
-    st.html(bars.across(names, sizes, [BLUE] * len(names), "R² lost on held-out items when it is shuffled"))
+    names, sizes = zip(*((explaining.input_title(reason.name), reason.importance) for reason in shown), strict=True)
+    st.html(bars.across(names, sizes, [BLUE] * len(names), "How much worse it tests without each (R²)"))
     for reason in shown:
         if tags := [f"{tag.name} ({tag.correlation:+.2f})" for tag in reason.goes_with]:
             said = f"What {reason.name} adds goes with {', '.join(tags)}. That is association, and no cause."

@@ -18,8 +18,8 @@ Link = dict[str, list[str]]
 
 OF_A_TRIP = ("trip", "seen", "step")
 # What is picked out of one run, or of one set of cells.
-OF_A_RUN = ("run", *OF_A_TRIP, "cell", "box", "versus", "true", "predicted")
-_NOTICES, _TOUCHED = "link-notices", "link-touched"
+OF_A_RUN = ("run", *OF_A_TRIP, "cell", "box", "versus", "true", "predicted", "at")
+_NOTICES, _TOUCHED, _LATEST = "link-notices", "link-touched", "link-latest"
 
 
 def current(widest: Scope = Scope.PAGE) -> Link:
@@ -56,6 +56,13 @@ def go(link: Link) -> None:
     """Only a change is written, since each write is a step in the browser's history."""
     if link != current():
         st.query_params.from_dict(link)
+    st.session_state[_LATEST] = link
+
+
+def rerun_from_poll() -> NoReturn:
+    """Draw the whole page again. A poll can carry the link from before the user's last choice, so that one is kept."""
+    go(st.session_state.get(_LATEST, current()))
+    st.rerun()
 
 
 def put(without: Iterable[str] = (), **values: Unpack[State]) -> None:
@@ -67,6 +74,11 @@ def pick(without: Iterable[str] = (), **values: Unpack[State]) -> None:
     """As `put`, for what the user has just chosen."""
     _touch()
     put(without, **values)
+
+
+def put_all(values: Mapping[str, object]) -> None:
+    """As `put`, for names that are known only as the page runs."""
+    go(_changed(current(), values))
 
 
 def on_dataset(name: str, **values: Any) -> Link:
@@ -121,7 +133,7 @@ def choice(
     value = by_text.get(asked, usual) if asked else usual
     check(name, asked in by_text, label, settings.get("format_func", str)(value))
     if name in PINNED:
-        go(_changed(current(), {name: value}))
+        put_all({name: value})
     _mirror(widget, label, name, value, clears, key, options=options, **settings)
     return value
 

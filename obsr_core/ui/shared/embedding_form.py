@@ -11,6 +11,7 @@ from streamlit.typing import UploadedFile
 from obsr_core.benchmarks.recipes import EmbeddingFile
 from obsr_core.errors import ObsrError
 from obsr_core.ui.shared import uploads
+from obsr_core.ui.shared.messages import CONTROLS
 from obsr_core.ui.shared.visitors import is_owner
 
 _FORMS = (
@@ -65,9 +66,7 @@ def show(key: str, several: bool = False) -> Brought:
     with st.expander("Polygons for a table of their ids, and codes for no data"):
         shapes = st.file_uploader("Polygons", accept_multiple_files=True, key=f"{key}-shapes")
         on = st.text_input("Column of ids", key=f"{key}-on", help=_ON).strip()
-        missing = st.text_input(
-            "Numbers that mean no data (--missing)", key=f"{key}-missing", placeholder="0 255, or none"
-        ).split()
+        missing = st.text_input(CONTROLS["--missing"], key=f"{key}-missing", placeholder="0 255, or none").split()
     if not sources and (shapes or on or missing):
         st.warning("Polygons and codes go with a new file of vectors. Bring that above, or they are not used.")
     return Brought(sources, shapes, on or None, [*missing] or None)

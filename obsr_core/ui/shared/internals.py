@@ -25,6 +25,7 @@ _TOOLTIP_STYLE = {"fontSize": "13px", "padding": "8px", "color": "white"}
 
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 0.9rem 2rem 3rem; }
+[data-testid="stMainBlockContainer"] > [data-testid="stVerticalBlock"] { gap: 0.55rem; }
 [data-testid="stHeader"] { background: none; pointer-events: none; }
 [data-testid="stHeader"] * { pointer-events: none; }
 [data-testid="stHeader"] button { pointer-events: auto; }
@@ -32,8 +33,14 @@ STYLE = """<style>
 [data-testid="stSidebarHeader"], [data-testid="stSidebarHeader"] > * { pointer-events: none; }
 [data-testid="stSidebarHeader"] button { pointer-events: auto; }
 [data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: 0.6rem; }
-[data-testid="stSidebar"] [class*="st-key-resolution"] button { padding: 0; min-width: 0; flex: 1; }
-[data-testid="stMetricValue"] { font-size: 1.55rem; }
+[data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
+[data-testid="stMetricValue"] { font-size: 1.3rem; }
+/* Streamlit's own grey has a contrast of 3.9 to 1. */
+[data-testid="stCaptionContainer"] { opacity: 0.8; }
+/* An element's toolbar would float above it, over the buttons there. */
+[data-testid="stElementToolbar"] { top: 0 !important; padding: 0.2rem !important; }
+[data-testid="stDeckGlJsonChart"] [data-testid="stElementToolbar"] { right: 2.6rem !important; }
+.st-key-menu [data-testid="stPageLink"] a { padding: 0 0.45rem; }
 [data-testid="stDeckGlJsonChart"] { background: #8490a01c; border-radius: 0.5rem; }
 .st-key-panels-3 [data-testid="stDeckGlJsonChart"] { border-radius: 0; background: linear-gradient(90deg,
   #8490a01c 32.67%, #0000 0 33.67%, #8490a01c 0 66.33%, #0000 0 67.33%, #8490a01c 0); }
@@ -41,8 +48,10 @@ STYLE = """<style>
 [data-testid="stDeckGlJsonChart"][data-failure]::after { content: attr(data-failure); position: absolute; inset: 0;
   display: grid; place-content: center; padding: 2rem; text-align: center; background: #ff2b2b1a; }
 .st-key-menu > :has([data-testid="stHtml"]) { display: none; }
+:has(> .st-key-notices:empty), :has(> .st-key-work), :has(> .st-key-no-work) { position: absolute; }
 /* Room for the button that opens a closed sidebar, and for the one that opens Streamlit's menu. */
-.stApp:has([data-testid="stExpandSidebarButton"]) .st-key-menu { padding: 0 1rem 0.5rem 1.4rem; }
+.stApp:has([data-testid="stExpandSidebarButton"]) .st-key-menu { margin-left: 1.6rem; width: calc(100% - 3.2rem); }
+@media (max-width: 700px) { [data-testid="stMainBlockContainer"] { padding: 0.9rem 1rem 3rem; } }
 </style>"""
 
 # Streamlit makes each change of the URL a step in the history. Back would then lead to a link that is completed again,
@@ -52,11 +61,13 @@ const push = history.pushState;
 history.pushState = function (state, title, address) {
   const now = new URL(location.href);
   const next = new URL(address, now);
+  const follows = next.searchParams.has(settings.follower)
+    && next.searchParams.get(settings.follower) !== now.searchParams.get(settings.follower);
   const added = [...next.searchParams.keys()].filter(name => !now.searchParams.has(name));
   const rest = new URLSearchParams(next.search);
   added.forEach(name => rest.delete(name));
-  const completes = now.pathname === next.pathname && added.every(name => settings.pinned.includes(name))
-    && `${rest}` === `${now.searchParams}`;
+  const onlyPins = added.every(name => settings.pinned.includes(name)) && `${rest}` === `${now.searchParams}`;
+  const completes = now.pathname === next.pathname && (follows || onlyPins);
   (completes ? history.replaceState : push).call(history, state, title, address);
 };
 """
@@ -89,13 +100,47 @@ const timer = setInterval(() => {
 """
 
 
+# Only a narrow window answers, so that a wide one is drawn once.
+_REPORT_NARROW_WINDOW = """
+export default ({ data, setStateValue }) => {
+  const report = () => {
+    const width = innerWidth <= 700 ? 10 * Math.floor(innerWidth / 10) : 0;
+    if (width !== data.known) setStateValue("width", width);
+  };
+  report();
+  addEventListener("resize", report);
+  return () => removeEventListener("resize", report);
+};
+"""
+_NARROW = "narrow-window"
+
+
+def watch_window() -> None:
+    """Streamlit does not tell a page how wide it is."""
+
+    def keep() -> None:
+        st.session_state[_NARROW] = st.session_state["window"]["width"]
+
+    watcher = st.components.v2.component("window", js=_REPORT_NARROW_WINDOW)
+    watcher(key="window", data={"known": narrow_width() or 0}, on_width_change=keep)
+
+
+def narrow_width() -> int | None:
+    """Return the window's width in pixels, where it is as narrow as a phone's."""
+    return st.session_state.get(_NARROW) or None
+
+
 def _run_in_browser(code: str) -> None:
     st.html(f"<script>{{{code}}}</script>", width="content", unsafe_allow_javascript=True)
 
 
-def adjust_browser(pinned: Iterable[str]) -> None:
-    """Set up the tab, once. `pinned` names the parameters that a page adds to its link unasked."""
-    settings = json.dumps({"pinned": sorted(pinned), "rowsPrefix": ROWS_PREFIX})
+def adjust_browser(pinned: Iterable[str], follower: str) -> None:
+    """Set up the tab, once.
+
+    `pinned` names the parameters that a page adds to its link unasked. `follower` changes only where a page sets others
+    unasked.
+    """
+    settings = json.dumps({"pinned": sorted(pinned), "follower": follower, "rowsPrefix": ROWS_PREFIX})
     _run_in_browser(
         f"if (!window.obsrAdjusted) {{ window.obsrAdjusted = true; const settings = {settings};"
         f"{_COMPLETE_LINKS_IN_PLACE}{_REPORT_FAILED_MAPS}}}"

@@ -11,16 +11,15 @@ import streamlit as st
 
 from obsr_core.features.store import MapFeatures, usable_features
 from obsr_core.storage import workspace
-from obsr_core.ui.shared import address, internals, memo
+from obsr_core.ui.shared import address, internals, layout, memo
+from obsr_core.ui.shared.layout import Stage
 from obsr_core.viz import exports
 from obsr_core.viz.basemaps import BASEMAPS, DEFAULT_BASEMAP
 from obsr_core.viz.boards import escape_markdown
-from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, Colour
+from obsr_core.viz.colours import INK_ON_DARK, INK_ON_LIGHT, SCALES, Colour
 from obsr_core.viz.decks import to_deck
 from obsr_core.viz.pictures import Picture, backdrop_layers
 
-# The width of a page at 1280 px, which maps are fitted to.
-PAGE_PX = 920
 _AUTOMATIC = "Automatic"
 _ENOUGH_COVERAGE = 0.9
 
@@ -70,25 +69,49 @@ def _pick_cell(on_cell: Callable[[str], None], row: Mapping[str, Any]) -> None:
         on_cell(row["h"])
 
 
-def select_cell(cell: str | None) -> None:
+def select_cell(cell: str | None = None) -> None:
     address.pick(cell=cell)
 
 
-def draw(
-    pictures: Sequence[Picture],
+def choose_scale() -> str:
+    about = "Quantile gives each colour as many cells. Linear and Log follow the values."
+    return address.choice(st.segmented_control, "Colour scale", "scale", SCALES, required=True, help=about)
+
+
+def show(
+    pictures: Picture | Sequence[Picture],
+    stage: Stage,
     dataset: str | None,
     key: str,
-    share: float = 1,
-    height_px: int = 480,
     on_cell: Callable[[str], None] | None = None,
 ) -> None:
-    """The maps alone, side by side, in a column that has `share` of the page's width."""
+    """Draw a map, or several side by side, with legends, credits and downloads."""
+    pictures = [pictures] if isinstance(pictures, Picture) else pictures
+    with stage.map:
+        with st.container(key=f"panels-{len(pictures)}"):
+            _draw(pictures, stage, dataset, key, on_cell)
+        # On a phone, a legend needs the whole width.
+        with st.container(horizontal=not layout.is_phone(), wrap=layout.is_phone()):
+            legends = dict.fromkeys(legend.html() for picture in pictures for legend in picture.legends)
+            st.html(f'<div class="obsr-legends">{"".join(legends)}</div>', width="stretch")
+            with st.popover("Download", key=f"download-{key}"):
+                _downloads(pictures, key)
+        notes = dict.fromkeys(note for picture in pictures for note in picture.notes)
+        if pictures[0].extent.is_drawable:
+            notes |= dict.fromkeys(pictures[0].extent.notes)
+        uses_osm = _basemap() != "None" or (dataset and usable_features(dataset))
+        st.caption(escape_markdown(" ".join([*notes, *[f"{exports.OSM_CREDIT}."] * bool(uses_osm)])))
+
+
+def _draw(
+    pictures: Sequence[Picture], stage: Stage, dataset: str | None, key: str, on_cell: Callable[[str], None] | None
+) -> None:
     extent = pictures[0].extent
     if not extent.is_drawable:
         st.info(" ".join(extent.notes), icon=":material/public_off:")
         return
     styles = BASEMAPS[_basemap_on_screen(dataset)]
-    width_px = round(PAGE_PX * share)
+    width_px, height_px = stage.width_px, stage.height_px
     internals.draw_deck(
         to_deck(_with_backdrop(pictures, dataset, width_px / height_px), width_px, height_px),
         basemap_style=styles[is_dark()] if styles else None,
@@ -97,20 +120,6 @@ def draw(
         alt="; ".join(picture.title for picture in pictures),
         on_click=partial(_pick_cell, on_cell) if on_cell else None,
     )
-
-
-def footer(pictures: Sequence[Picture], dataset: str | None, key: str, legends: bool = True) -> None:
-    with st.container(horizontal=True, vertical_alignment="top"):
-        with st.container(gap="xxsmall"):
-            for legend in pictures[0].legends if legends else ():
-                st.html(legend.html())
-            notes = dict.fromkeys(note for picture in pictures for note in picture.notes)
-            if pictures[0].extent.is_drawable:
-                notes |= dict.fromkeys(pictures[0].extent.notes)
-            uses_osm = _basemap() != "None" or (dataset and usable_features(dataset))
-            st.caption(escape_markdown(" ".join([*notes, *[f"{exports.OSM_CREDIT}."] * bool(uses_osm)])))
-        with st.popover("Download", icon=":material/download:", key=f"download-{key}"):
-            _downloads(pictures, key)
 
 
 def _downloads(pictures: Sequence[Picture], key: str) -> None:
@@ -126,16 +135,3 @@ def _downloads(pictures: Sequence[Picture], key: str) -> None:
         st.caption(f"The HTML file holds the data, and loads {fetched} from the web.")
     for label, suffix in exports.DATA_FORMATS.items():
         offer(f"Data as {label}", pictures[0], suffix, partial(exports.to_data_file, pictures[0], suffix))
-
-
-def show(
-    picture: Picture,
-    dataset: str | None,
-    key: str,
-    share: float = 1,
-    height_px: int = 480,
-    on_cell: Callable[[str], None] | None = None,
-) -> None:
-    with st.container(gap="xsmall"):
-        draw([picture], dataset, key, share, height_px, on_cell)
-        footer([picture], dataset, key)

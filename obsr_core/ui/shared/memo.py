@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from obsr_core.datasets import browsing, polygons, trips
+from obsr_core.datasets import browsing, conditions, other_targets, polygons, trips
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.store import Dataset
 from obsr_core.embedders.atlas import Atlas
@@ -31,7 +31,7 @@ from obsr_core.viz.pictures import Extent
 F = TypeVar("F", bound=Callable[..., Any])
 
 _KEYS: dict[str | type, Callable[[Any], Any]] = {
-    Dataset: lambda dataset: (dataset.name, dataset.target, dataset.fingerprint),
+    Dataset: lambda dataset: (dataset.name, dataset.target, dataset.fingerprint, dataset.record.created),
     MapFeatures: lambda features: features.fingerprint,
     Run: lambda run: run.id,
 }
@@ -44,6 +44,9 @@ def kept(entries: int, waiting: str = "Reading the data") -> Callable[[F], F]:
 occupied = kept(12)(trips.occupied)
 polygons_of = kept(4)(polygons.load_polygons)
 categories = kept(8)(browsing.categories)
+likely_targets = kept(8)(other_targets.likely_targets)
+likely_conditions = kept(4)(conditions.likely_conditions)
+polygon_names = kept(4)(browsing.polygon_names)
 count_rows = kept(16)(browsing.count_rows)
 sample = kept(6)(browsing.sample)
 timing = kept(6)(browsing.timing)
@@ -56,7 +59,7 @@ _whole_backdrop = kept(3, "Reading roads and water")(backdrop.backdrop_of)
 
 @kept(16)
 def extent(dataset: Dataset, city: str | None, resolution: int) -> Extent:
-    """Of all rows, so that a filter does not move the map."""
+    """Of all rows, so that all maps of a dataset have one frame."""
     if dataset.has_polygons:
         return Extent.of_shapes(polygons_of(dataset, Filter(city)).shapes)
     return Extent.of_cells(occupied(dataset, resolution, Filter(city)).cells)

@@ -9,7 +9,7 @@ from obsr_core.datasets.store import Dataset
 from obsr_core.datasets.trip_groups import has_legs
 from obsr_core.options.declaring import Option
 from obsr_core.tasks.addresses import usable_columns
-from obsr_core.ui.shared import address
+from obsr_core.ui.shared import address, memo
 from obsr_core.ui.shared.state import name_in_link
 
 _MOST_OF_ANY = 10**9
@@ -23,6 +23,11 @@ def show(option: Option, default: Any, dataset: Dataset, prefix: str = "") -> An
         return _group(option, dataset, settings)
     if option.name == "columns":
         return address.several(option.title, name, usable_columns(dataset), placeholder="None", **settings) or None
+    if option.name == "where":
+        offered = list(dict.fromkeys([*memo.likely_conditions(dataset), *address.current().get(name, [])]))
+        if not offered:
+            return None
+        return address.several(option.title, name, offered, placeholder="All rows", **settings) or None
     if option.choices:
         settings["format_func"] = lambda choice: option.choice_titles.get(choice, choice)
         return address.choice(st.selectbox, option.title, name, option.choices, default, **settings)

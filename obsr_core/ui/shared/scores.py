@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
+from obsr_core.grid.sizes import cell_width
 from obsr_core.items.cuts import HORIZON
 from obsr_core.results import tables, titles
 from obsr_core.results.comparisons import comparable
@@ -13,7 +15,8 @@ from obsr_core.runs import store
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
 from obsr_core.storage.spreadsheets import to_csv
-from obsr_core.ui.shared import address, memo, run_form, widgets
+from obsr_core.ui.shared import address, first_results, layout, memo, messages, targets, widgets
+from obsr_core.ui.shared.state import FORM
 from obsr_core.ui.shared.view import View
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz import boards, charts
@@ -24,38 +27,51 @@ _ICONS = {"better": ":green[:material/check_circle:]", "worse": ":red[:material/
 
 def label(run: Run) -> str:
     task = f"{run.task_spec.short_title} · " if run.task_spec.short_title else ""
-    return f"{task}{titles.title(run)} · res. {run.resolution} · {run.id[:6]}"
+    return f"{task}{titles.title(run)} · {cell_width(run.resolution)} cells"
 
 
-def choose_run(view: View) -> Run | None:
-    """The run in the URL, or else the newest at this resolution. With none, offer to make one."""
-    of_trips = view.shows_trips
-    runs = {run.id: run for run in view.runs if (run.task_spec.page == "Trajectories") == of_trips}
-    here = [run for run in runs.values() if view.city is None or run.city in (None, view.city)]
-    fitting = [run for run in here if run.resolution == view.resolution]
-    if not fitting and address.state().get("run") not in runs:
-        others = sorted({run.resolution for run in here})
-        elsewhere = f" There are runs at resolution {', '.join(map(str, others))}." if others else ""
-        st.info(f"No run at resolution {view.resolution} yet.{elsewhere} Start one here, or choose in the sidebar.")
-        if view.stored:
-            run_form.first_result_button(view)
+def labels(runs: Mapping[str, Run]) -> dict[str, str]:
+    """The oldest of like runs keeps its label, so that a new run changes none."""
+    return widgets.told_apart({key: label(run) for key, run in reversed(list(runs.items()))})
+
+
+def open_page(view: View) -> Run | None:
+    """Draw the title of a page of results, with its choice of a run. With no run, draw the way to one."""
+    with layout.heading(view.title):
+        run = choose_run(view, width=460)
+    if run is None:
+        _without_run(view)
+    return run
+
+
+def choose_run(view: View, **settings: Any) -> Run | None:
+    if (shown := view.shown_run) is None:
         return None
-    default = fitting[0].id if fitting else None
-    chosen = address.choice(
-        st.selectbox,
-        "Run",
-        "run",
-        list(runs),
-        default,
-        address.OF_A_RUN,
-        format_func=lambda key: label(runs[key]),
-        label_visibility="collapsed",
-    )
-    _caveats(view, runs[chosen])
-    return runs[chosen]
+    runs = {run.id: run for run in view.runs if run.task_spec.page == view.result_page}
+    settings |= {"format_func": labels(runs).get, "label_visibility": "collapsed"}
+    return runs[
+        address.choice(st.selectbox, "Run", "run", list(runs), shown.id, [*address.OF_A_RUN, *FORM], **settings)
+    ]
 
 
-def _caveats(view: View, run: Run) -> None:
+def _without_run(view: View) -> None:
+    task = address.state().get("task")
+    others = sorted({run.resolution for run in view.runs if task in (None, run.task)} - {view.resolution})
+    elsewhere = f" There are results at {', '.join(map(cell_width, others))}." if others else ""
+    size = cell_width(view.resolution)
+    layout.Lead(f"There is no result yet for cells of {size}, so this is the data itself.{elsewhere}")
+    if view.stored:
+        with layout.toolbar():
+            first_results.button(view)
+        stage = layout.stage()
+        targets.show_data(view, stage)
+        stage.panel.markdown(
+            "The button gives a quick first result. For any other model, use **Next run** in the sidebar."
+        )
+
+
+def caveats(view: View, run: Run) -> None:
+    """What qualifies a run's scores."""
     if view.stored and not view.of_run(run).stored:
         st.warning("This run was made on other data than this workspace now has under that name.")
     if view.city and not run.city:
@@ -66,6 +82,7 @@ def _caveats(view: View, run: Run) -> None:
             else ""
         )
         st.info(escape_markdown(f"These scores cover all cities.{alone}"))
+    messages.warn(*run.warnings)
 
 
 def rivals_of(run: Run, view: View) -> dict[str, Run]:
@@ -75,11 +92,9 @@ def rivals_of(run: Run, view: View) -> dict[str, Run]:
 def choose_rival(run: Run, view: View, title: str) -> Run | None:
     if not (others := rivals_of(run, view)):
         address.check("versus", False, title)
-        st.info("No other run shares this run's test side. Start one in the sidebar with the same split and seed.")
+        st.info("No other run shares this run's test set. Start one in the sidebar with the same test set and seed.")
         return None
-    return others[
-        address.choice(st.selectbox, title, "versus", list(others), format_func=lambda key: label(others[key]))
-    ]
+    return others[address.choice(st.selectbox, title, "versus", list(others), format_func=labels(others).get)]
 
 
 def command(run: Run) -> None:
@@ -97,15 +112,22 @@ def comparisons(run: Run, rivals: Sequence[Run], metric: str | None = None) -> N
     st.markdown("  \n".join(say(found.outcome, sentence) for found, sentence in verdicts))
 
 
-def summary(run: Run) -> None:
+def _metric_title(run: Run, metric: str) -> str:
+    if titles.trips_reaching(run, metric) == 0:
+        return f"{names.title(metric).partition(',')[0]}, to the trip's end"
+    return names.title(metric) + (" (0 to 1 scale)" if run.scaling and metric != "r2" else "")
+
+
+def summary(run: Run, most: int | None = None) -> None:
+    """Draw the run's main scores, or the first few, and its verdicts."""
     metrics = [*run.task_spec.main_metrics]
     if run.options["futures"] > 1:
         metrics[-1] = f"min_haversine@{HORIZON}"
     row = widgets.row_of_figures()
-    for metric in metrics:
+    for metric in metrics[:most]:
         interval = boards.interval_text(run, metric)
         row.metric(
-            names.title(metric) + (" (0 to 1 scale)" if run.scaling and metric != "r2" else ""),
+            _metric_title(run, metric),
             escape_markdown(names.written(metric, run.metrics[metric], run.unit)),
             f"95%: {interval}" if run.intervals[metric] else interval,
             delta_color="off",
@@ -113,36 +135,39 @@ def summary(run: Run) -> None:
             help=names.meaning(metric),
             width="content",
         )
-    if (reaching := titles.trips_reaching(run, metrics[-1])) is not None:
+    if reaching := titles.trips_reaching(run, metrics[:most][-1]):
         st.caption(
             f"{reaching:,} of the {run.counts['test']:,} test trips have {HORIZON} steps left. The others are scored "
             "on the steps that they have."
         )
-    st.markdown("  \n".join(say(*verdict) for verdict in titles.floor_verdicts(run)))
-    for warning in run.warnings:
-        st.warning(escape_markdown(warning))
+    verdicts = "  \n".join(say(*verdict) for verdict in titles.floor_verdicts(run))
+    with st.expander("Against each baseline") if most else st.container():
+        st.markdown(verdicts)
 
 
-def details(run: Run) -> None:
+def details(view: View, run: Run) -> None:
+    summary(run)
+    caveats(view, run)
     entry, counts = run.our_model, run.counts
     theirs = (
         "These predictions were made elsewhere." if run.submitted else f"{escape_markdown(titles.model_title(run))}."
     )
     made = entry.summary if entry else theirs
     st.markdown(
-        f"**{run.task_spec.title}.** {made} It learned from {counts['trained_on']:,} items, was checked on "
+        f"**{run.task_spec.title}.** {made} It learned from {counts['trained_on']:,} {run.noun}, was checked on "
         f"{counts['validation']:,} and is scored on {counts['test']:,}."
         + f" The first two counts are of one fold, and the score pools all {run.options['folds']}."
         * bool(run.options["folds"])
     )
     for note in run.notes:
-        st.caption(escape_markdown(note))
+        st.caption(messages.on_page(note))
     st.dataframe(boards.score_table(run), hide_index=True, height="content")
     if run.by_city:
         st.dataframe(boards.city_table(run), hide_index=True)
     if run.losses:
         widgets.chart(charts.loss_curves(run.losses), "losses")
-    st.caption(" · ".join(f"{escape_markdown(stage)} {seconds:.1f} s" for stage, seconds in run.seconds.items()))
+    times = (f"{escape_markdown(stage)} {seconds:.1f} s" for stage, seconds in run.seconds.items())
+    st.caption(" · ".join([f"Run {run.id}", *times]))
     with st.container(horizontal=True):
         st.download_button(
             "Predictions as CSV",

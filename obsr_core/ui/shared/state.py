@@ -48,6 +48,8 @@ class State(TypedDict, total=False):
     transform: Annotated[str | None, Scope.DATASET]
     split: Annotated[str | None, Scope.DATASET]
     seed: Annotated[int | None, Scope.DATASET]
+    # The start of the id of the run that those choices were copied from, if any.
+    like: Annotated[str | None, Scope.DATASET]
     # Explore's filters.
     category: Annotated[list[str] | None, Scope.DATASET]
     days: Annotated[tuple[date, date] | None, Scope.DATASET]
@@ -69,7 +71,8 @@ class State(TypedDict, total=False):
     true: Annotated[int | None, Scope.PAGE]
     predicted: Annotated[int | None, Scope.PAGE]
     layer: Annotated[str | None, Scope.PAGE]
-    detail: Annotated[bool | None, Scope.PAGE]
+    # The first day of a period of hot spots.
+    at: Annotated[str | None, Scope.PAGE]
     dots: Annotated[bool | None, Scope.PAGE]
     row: Annotated[int | None, Scope.PAGE]
     # Trajectories. `seen` is where the trip is cut.
@@ -103,13 +106,16 @@ def name_in_link(option: str) -> str:
 
 def _hint_of(option: Option) -> Any:
     """A link holds a share in whole per cent."""
-    if option.name == "columns":
+    if option.name in ("columns", "where"):
         return Annotated[list[str] | None, Scope.DATASET]
     return Annotated[(int if option.value_type in (int, float) else str) | None, Scope.DATASET]
 
 
 _HINTS = get_type_hints(State, include_extras=True)
 _HINTS |= {name_in_link(name): _hint_of(option) for name, option in VARIANTS.items() if option.title}
+# The choices for the next run.
+FORM: tuple[str, ...] = ("task", "model", "embedder", "tags", "transform", "split", "seed", "like")
+FORM += tuple(name_in_link(name) for name, option in VARIANTS.items() if option.title)
 SCOPES: dict[str, Scope] = {name: get_args(hint)[1] for name, hint in _HINTS.items()}
 PINNED = frozenset(name for name, hint in _HINTS.items() if _PIN in get_args(hint))
 

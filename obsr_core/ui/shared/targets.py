@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from obsr_core.datasets.catalogue import TRAJECTORIES
 from obsr_core.datasets.filters import Filter
 from obsr_core.datasets.store import Dataset
 from obsr_core.grid.cells import find
-from obsr_core.ui.shared import memo
+from obsr_core.ui.shared import maps, memo
+from obsr_core.ui.shared.layout import Stage
 from obsr_core.ui.shared.view import View
 from obsr_core.viz import cell_maps, colours
 from obsr_core.viz.cell_values import CellValues, Outlines
@@ -16,9 +18,18 @@ from obsr_core.viz.pictures import Picture
 
 def target_title(dataset: Dataset) -> str:
     entry = dataset.entry
-    if dataset.has_trips:
-        return "Trip passes per cell"
-    return f"{entry.target} per cell" if dataset.counts_points else colours.with_unit(entry.target, entry.unit)
+    if _is_counted(dataset):
+        return f"{dataset.rows_are.capitalize()} per cell"
+    return colours.with_unit(entry.target, entry.unit)
+
+
+def _is_counted(dataset: Dataset) -> bool:
+    return dataset.counts_points or dataset.kind == TRAJECTORIES
+
+
+def named(view: View, ids: np.ndarray, shapes: np.ndarray) -> Outlines:
+    names = memo.polygon_names(view.stored) if view.stored else {}
+    return Outlines(ids, shapes, np.array([names.get(each, each) for each in ids], object) if names else None)
 
 
 def outlines(view: View, keys: np.ndarray) -> Outlines | None:
@@ -27,7 +38,7 @@ def outlines(view: View, keys: np.ndarray) -> Outlines | None:
         return None
     polygons = memo.polygons_of(view.dataset, view.where)
     rows = find(polygons.keys, keys)
-    return Outlines(polygons.ids.to_numpy(zero_copy_only=False)[rows], polygons.shapes[rows])
+    return named(view, polygons.ids.to_numpy(zero_copy_only=False)[rows], polygons.shapes[rows])
 
 
 def cell_values(view: View, where: Filter) -> CellValues:
@@ -37,12 +48,10 @@ def cell_values(view: View, where: Filter) -> CellValues:
         polygons = memo.polygons_of(view.dataset, where)
         return CellValues(polygons.keys, {title: polygons.values}, classes, outlines(view, polygons.keys))
     targets = memo.occupied(view.dataset, view.resolution, where)
-    counted = view.has_trips or view.dataset.counts_points
-    return CellValues(
-        targets.cells,
-        {title: targets.values} | ({} if counted or title == "Points" else {"Points": targets.counts}),
-        classes,
-    )
+    columns = {title: targets.values}
+    if not _is_counted(view.dataset):
+        columns.setdefault(view.dataset.rows_are.capitalize(), targets.counts)
+    return CellValues(targets.cells, columns, classes)
 
 
 def target_map(view: View, values: CellValues, scale: str = "Quantile", raised: bool = False) -> Picture:
@@ -52,3 +61,8 @@ def target_map(view: View, values: CellValues, scale: str = "Quantile", raised: 
         return cell_maps.categorical(heading, values, title, cell_maps.class_key(title, classes), extent)
     legend = colours.sequential(title, values.drawn[0].columns[title], scale)
     return cell_maps.choropleth(heading, values, title, legend, extent, raised)
+
+
+def show_data(view: View, stage: Stage) -> None:
+    """Draw the dataset itself, where there is no result to draw yet."""
+    maps.show(target_map(view, cell_values(view, view.where)), stage, view.name, "data")

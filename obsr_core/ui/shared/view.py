@@ -10,13 +10,16 @@ import streamlit as st
 from obsr_core.datasets import store
 from obsr_core.datasets.catalogue import CATALOGUE
 from obsr_core.datasets.filters import Filter
-from obsr_core.datasets.other_targets import open_target, other_targets
+from obsr_core.datasets.other_targets import open_target
 from obsr_core.errors import ObsrError
+from obsr_core.grid.sizes import cell_width
 from obsr_core.runs.request import Request
 from obsr_core.runs.store import Run, list_runs
 from obsr_core.storage import limits
-from obsr_core.ui.shared import address
-from obsr_core.ui.shared.state import Scope, ending_with
+from obsr_core.tasks.base import Task
+from obsr_core.tasks.registry import choose_task
+from obsr_core.ui.shared import address, memo
+from obsr_core.ui.shared.state import FORM, Scope, ending_with
 from obsr_core.viz.boards import escape_markdown
 
 PAGES = {
@@ -66,22 +69,38 @@ class View:
         return [run for run in self.all_runs if (run.dataset, run.target_column) == (self.name, self.target)]
 
     @property
-    def has_trips(self) -> bool:
-        return self.stored.has_trips if self.stored else any(run.task_spec.page == "Trajectories" for run in self.runs)
-
-    @property
     def item(self) -> str:
-        """What has a label, where the dataset is not of trips."""
+        """What the shapes of its map are called."""
         return "polygon" if self.stored and self.stored.has_polygons else "cell"
 
     def request(self, **choices: Any) -> Request:
         return Request(self.name, target=self.target, resolution=self.resolution, city=self.city, **choices)
 
     @property
-    def shows_trips(self) -> bool:
+    def linked_run(self) -> Run | None:
+        return next((run for run in self.runs if run.id == address.state().get("run")), None)
+
+    @property
+    def result_page(self) -> str:
         """The linked run decides, since its dataset's name may since have gone to another kind of data."""
-        linked = (run.task_spec.page == "Trajectories" for run in self.runs if run.id == address.state().get("run"))
-        return next(linked, self.has_trips)
+        if self.linked_run:
+            return self.linked_run.task_spec.page
+        if self.stored:
+            return choose_task(self.stored).page
+        return self.runs[0].task_spec.page if self.runs else Task.page
+
+    @property
+    def shown_run(self) -> Run | None:
+        """The run in the link, or else the newest that fits the sidebar's choices."""
+        task = address.state().get("task")
+        fitting = (
+            run
+            for run in self.runs
+            if (run.task_spec.page, run.resolution) == (self.result_page, self.resolution)
+            and (self.city is None or run.city in (None, self.city))
+            and task in (None, run.task)
+        )
+        return self.linked_run or next(fitting, None)
 
     def of_run(self, run: Run) -> View:
         """Without the dataset, unless it is the very data that the run was made on."""
@@ -97,8 +116,8 @@ def result_page(run: Run) -> str:
     return PAGES[run.task_spec.page]
 
 
-def at_run(run: Run, **values: Any) -> address.Link:
-    """A link that shows a run. On the same dataset, the sidebar's choices stay."""
+def at_run(run: Run, keeps_form: bool = False, **values: Any) -> address.Link:
+    """A link that shows a run. The choices for the next run become its own, unless the link `keeps_form`."""
     now = address.state()
     same = (now.get("dataset"), now.get("target") or None) == (run.dataset, run.target_column)
     kept, city = (
@@ -106,7 +125,7 @@ def at_run(run: Run, **values: Any) -> address.Link:
         run.city or (now.get("city") if same else None),
     )
     place = address.changed(kept, dataset=run.dataset, target=run.target_column, resolution=run.resolution, city=city)
-    return address.changed(place, run=run.id, **values)
+    return address.changed(place, () if keeps_form else FORM, run=run.id, **values)
 
 
 def link(page: str, label: str, to: address.Link | None = None, icon: str = "arrow_forward", **values: Any) -> None:
@@ -153,19 +172,20 @@ def _choose_target(
             seen = None
             warnings.append(str(error))
     address.put(target=target)
-    options = list(dict.fromkeys(["", *(other_targets(dataset) if dataset else ()), *of_runs]))
+    offered = memo.likely_targets(dataset) if dataset else []
+    options = list(dict.fromkeys(["", *offered, *of_runs, target or ""]))
     if len(options) == 1:
         return dataset, None
     # Each layer of a download has a resolution of its own.
     layered = ["resolution"] if dataset and dataset.record.layers else []
     target = address.choice(
         st.selectbox,
-        "Target",
+        "Value or class to predict",
         "target",
         options,
-        clears=[*address.OF_A_RUN, "task", "model", "table", "contest", "category", *layered],
+        clears=[*address.OF_A_RUN, *FORM, "table", "contest", "category", *layered],
         format_func=lambda name: _target_title(dataset, name),
-        help="What to predict. Any column of numbers or classes will do, and each has results of its own.",
+        help="Any column of numbers or classes will do, and each has results of its own.",
     )
     return seen, target or None
 
@@ -175,6 +195,8 @@ def choose_view() -> tuple[View, list[str]]:
     ready, (runs, damaged) = store.ready_names(), list_runs()
     names = [*ready, *sorted({run.dataset for run in runs} - set(ready))]
     _follow_link(runs, names)
+    # A dataset of which only runs are here is listed while it is on show. The Data page leads to the others.
+    names = [name for name in names if name in ready or name == address.state().get("dataset")]
     warnings: list[str] = []
     name = address.choice(
         st.selectbox,
@@ -182,7 +204,7 @@ def choose_view() -> tuple[View, list[str]]:
         "dataset",
         names,
         clears=[name for name in ending_with(Scope.DATASET) if name != "tab"],
-        format_func=lambda name: dataset_title(name) + " (runs only)" * (name not in ready),
+        format_func=lambda name: dataset_title(name) + " (its data is not here)" * (name not in ready),
     )
     dataset, city = None, None
     try:
@@ -196,14 +218,13 @@ def choose_view() -> tuple[View, list[str]]:
         city = address.choice(st.selectbox, "City", "city", [_ALL_CITIES, *dataset.cities], apart, address.OF_A_RUN)
     usual = dataset.entry.resolution if dataset else next((r.resolution for r in runs if r.dataset == name), 9)
     resolution = address.choice(
-        st.segmented_control,
-        "H3 resolution",
+        st.selectbox,
+        "Cell size",
         "resolution",
         list(limits.RESOLUTIONS),
         usual,
         address.OF_A_RUN,
-        required=True,
-        width="stretch",
-        help="Cells are about 1 km across at 8, 350 m at 9 and 130 m at 10. The paper uses these three.",
+        format_func=lambda resolution: f"{cell_width(resolution)} (H3 resolution {resolution})",
+        help="How wide the hexagons are. The OBSR paper uses the resolutions 8, 9 and 10.",
     )
     return View(name, dataset, resolution, None if city == _ALL_CITIES else city, runs, damaged, target), warnings

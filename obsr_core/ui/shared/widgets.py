@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,7 @@ from obsr_core.errors import ObsrError, explaining_disk_errors
 from obsr_core.reports.formats.exports import export_table
 from obsr_core.reports.formats.html import to_html
 from obsr_core.reports.formats.table import Table
-from obsr_core.ui.shared import address
+from obsr_core.ui.shared import address, messages
 from obsr_core.ui.shared.internals import Container
 from obsr_core.viz.boards import escape_markdown
 from obsr_core.viz.colours import ORANGE, css
@@ -34,7 +35,7 @@ def explained() -> Iterator[None]:
         with explaining_disk_errors():
             yield
     except ObsrError as error:
-        st.error(escape_markdown(error), icon=":material/error:")
+        st.error(messages.on_page(error), icon=":material/error:")
 
 
 def part(draw: F) -> F:
@@ -43,8 +44,7 @@ def part(draw: F) -> F:
 
 
 def command(text: str) -> None:
-    with st.container(gap="xxsmall"):
-        st.caption("The same by command")
+    with st.expander("The same by command"):
         st.code(text, None, wrap_lines=True)
 
 
@@ -61,11 +61,25 @@ def wants_charts(about: str, linked: bool = False) -> bool:
     return wanted
 
 
-def heading(title: str, caption: str = "") -> None:
-    with st.container(gap="xxsmall"):
-        st.header(title, anchor=False)
-        if caption:
-            st.caption(caption)
+def told_apart(titles: Mapping[str, str]) -> dict[str, str]:
+    """Return the titles of a list of options, with a number on each that an earlier one has taken."""
+    seen: Counter[str] = Counter()
+    numbered = {}
+    for key, title in titles.items():
+        seen[title] += 1
+        numbered[key] = title if seen[title] == 1 else f"{title} ({seen[title]})"
+    return numbered
+
+
+def answer_title(title: str, on_clear: Callable[[], None]) -> None:
+    """The first line of what answers a click."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.markdown(f"**{escape_markdown(title)}**", width="stretch")
+        st.button("Clear", on_click=on_clear, type="tertiary", icon=":material/close:")
+
+
+def hint(text: str) -> None:
+    st.markdown(f":blue[:material/touch_app:] {text}")
 
 
 def figures(values: Mapping[str, object], helps: Mapping[str, str] | None = None) -> None:
@@ -75,17 +89,19 @@ def figures(values: Mapping[str, object], helps: Mapping[str, str] | None = None
             st.metric(label, text, help=(helps or {}).get(label), width="content")
 
 
-def with_share(count: int, total: int) -> str:
+def share(count: int, total: int) -> str:
     """Only none is 0%, and only all is 100%."""
-    share = f"{count / total:.0%}"
-    if 0 < count < total:
-        share = {"0%": "under 1%", "100%": "over 99%"}.get(share, share)
-    return f"{count:,} ({share})"
+    text = f"{count / total:.0%}"
+    return {"0%": "under 1%", "100%": "over 99%"}.get(text, text) if 0 < count < total else text
+
+
+def with_share(count: int, total: int) -> str:
+    return f"{count:,} ({share(count, total)})"
 
 
 def row_of_figures() -> Container:
     """Unlike columns, it neither cuts figures off nor stacks them all in a narrow window."""
-    return st.container(horizontal=True, gap="large")
+    return st.container(horizontal=True, gap="small")
 
 
 def small_table(table: pd.DataFrame, words: int = 1) -> None:
@@ -93,18 +109,20 @@ def small_table(table: pd.DataFrame, words: int = 1) -> None:
     st.html(to_html(Table.from_frame(table, text_columns=words), "obsr-table obsr-fitted"))
 
 
-def tabs(options: Sequence[str], name: str = "tab", default: str | None = None, **settings: Any) -> str:
-    """Only the chosen part is computed, and a link leads to it."""
-    return address.choice(
-        st.segmented_control,
-        name.title(),
-        name,
-        options,
-        default,
-        required=True,
-        label_visibility="collapsed",
-        **settings,
-    )
+def tabs(
+    options: Sequence[str], name: str = "tab", default: str | None = None, more: Sequence[str] = (), **settings: Any
+) -> str:
+    """Only the chosen part is computed, and a link leads to it. Those in `more` are one click further in."""
+    asked = [*address.current().get(name, []), default][0]
+    shown = [*options, *(each for each in more if each == asked)]
+    settings |= {"required": True, "label_visibility": "collapsed"}
+    chosen = address.choice(st.segmented_control, name.title(), name, shown, default, **settings)
+    if more:
+        # Its key changes with the choice, which closes it.
+        with st.popover("More", key=f"more-{name}-{chosen}"):
+            for each in more:
+                st.button(each, key=f"{name}-{each}", on_click=address.pick, kwargs={name: each}, type="tertiary")
+    return chosen
 
 
 def chart(figure: go.Figure, key: str, on_dot: Callable[[str], None] | None = None, boxes: bool = False) -> None:

@@ -2,148 +2,137 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from obsr_core.embedders.store import find_stored
+from obsr_core.grid.directions import in_words
 from obsr_core.mapping import other_cuts
 from obsr_core.results import titles
 from obsr_core.results.trip_errors import Continuation
 from obsr_core.runs.store import Run
-from obsr_core.scoring.names import number
-from obsr_core.ui.shared import address, jobs, maps, memo, run_form, widgets
+from obsr_core.scoring import names
+from obsr_core.ui.shared import address, jobs, maps, memo, playing, run_form, widgets
+from obsr_core.ui.shared.layout import Stage
 from obsr_core.ui.shared.view import View
 from obsr_core.viz import score_charts, trip_maps
-from obsr_core.viz.boards import escape_markdown
-
-MAP_SHARE = 0.62
-_FRAME_S = 1.0
 
 
 def named(runs: Sequence[Run]) -> dict[str, Run]:
-    texts = [titles.short_title(run) for run in runs]
-    return {t if texts.count(t) == 1 else f"{t} ({run.id[:6]})": run for t, run in zip(texts, runs, strict=True)}
+    labels = widgets.told_apart({run.id: titles.short_title(run) for run in runs})
+    return {labels[run.id]: run for run in runs}
 
 
 def _track(view: View, run: Run, trip: str) -> np.ndarray | None:
     return memo.trip_track(view.dataset, trip) if view.of_run(run).stored else None
 
 
-def _step_in_words(trip: Continuation, step: int, directions: Sequence[str]) -> str:
+def step_in_words(trip: Continuation, step: int, directions: Sequence[str]) -> str:
     predicted, true = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
+    chances = trip.probabilities[step - 1]
 
     def move(direction: int | None) -> str:
         if direction is None:
             return "to a cell that is no neighbour"
-        chance = trip.probabilities[step - 1][direction]
-        return directions[direction] + (f" ({chance:.0%})" if np.isfinite(chance) else "")
+        chance = f" ({chances[direction]:.0%})" if np.isfinite(chances[direction]) else ""
+        return in_words(directions[direction]) + chance
 
     if predicted is not None and predicted == true:
         return f"Step {step}: the model went {move(predicted)}, and reached the true cell."
-    if step == trip.first_miss:
-        return f"Step {step} is the first miss: the model went {move(predicted)}, but the trip went {move(true)}."
-    return f"Step {step}: the model went {move(predicted)}, on from its own earlier steps."
-
-
-def _trip_scores(runs: Mapping[str, Run], row: int, columns: Mapping[str, str]) -> None:
-    rows = {name: memo.journeys(run).trips.loc[row, list(columns)].astype(float) for name, run in runs.items()}
-    table = pd.DataFrame(rows).T.rename(columns=dict(columns)).map(number).rename_axis("Run")
-    widgets.small_table(table.reset_index())
+    if step != trip.first_miss:
+        return f"Step {step}: the model went {move(predicted)}, on from its own earlier steps."
+    miss = f"Step {step} is the first miss: the model went {move(predicted)}, but the trip went {move(true)}."
+    if predicted is not None and true is not None and chances[true] > chances[predicted]:
+        return f"{miss} The model picks the best whole path, which need not take the likeliest move at each step."
+    return miss
 
 
 def _cuts(view: View, run: Run, row: int) -> dict[int, Continuation]:
     """The run's own cut and, where its model can be asked again, the others."""
     scored = memo.journeys(run).continuation(row)
-    able = run.our_model and view.of_run(run).stored and other_cuts.is_ready(run, row)
+    able = _can_run_again(view, run) and other_cuts.is_ready(run, row)
     return dict(sorted(((memo.continuations(run, row) if able else {}) | {len(scored.history): scored}).items()))
 
 
-def _offer_cuts(view: View, run: Run, row: int) -> None:
-    if not (run.our_model and view.of_run(run).stored):
-        st.caption("The cut cannot be moved without the run's model and dataset.")
-    elif st.button("Move the cut", help=f"Trains the model again, and forecasts {other_cuts.trips_a_fit(run)} trips."):
+def _choose_cut(view: View, run: Run, row: int, cuts: Mapping[int, Continuation], scored: int) -> int:
+    """Return how many of the trip's cells the model is shown."""
+    if len(cuts) > 1:
+        about = f"The run is scored on {scored}."
+        return address.choice(st.select_slider, "Cells seen", "seen", list(cuts), scored, ["step"], help=about)
+    address.check("seen", address.state().get("seen") == scored, "the cut, in cells seen", scored)
+    about = f"Trains the model again, and forecasts {other_cuts.trips_a_fit(run)} trips from each of their cells."
+    if not _can_run_again(view, run):
+        st.caption("To forecast from another point, this workspace needs the run's model, dataset and embedding.")
+    elif st.button("Forecast from another point", help=about):
         jobs.start(f"Other cuts for {titles.short_title(run)}", other_cuts.cuts_job, run=run.id, row=row)
+    return scored
 
 
-def _play() -> None:
-    """Streamlit sets a fragment's timer only when the page around it runs."""
-    st.session_state["playing"] = "starting" if not st.session_state.get("playing") else None
-    st.rerun()
+def _can_run_again(view: View, run: Run) -> bool:
+    has_vectors = all(find_stored(part.embedding) for part in run.parts if part.embedding)
+    return bool(run.our_model and view.of_run(run).stored and has_vectors)
 
 
-def _advance(name: str, options: Sequence[int]) -> None:
-    """From the start, unless the trip was paused on its way."""
-    now = address.state().get("seen") if name == "seen" else address.state().get("step")
-    later = [option for option in options if now and option > now]
-    if st.session_state["playing"] == "on" and not later:
-        st.session_state["playing"] = None
-        st.rerun()
-    st.session_state["playing"] = "on"
-    place = (later or options)[0]
-    address.pick(seen=place if name == "seen" else None, step=place if name == "step" else None)
-
-
-def continuation(view: View, runs: Sequence[Run], row: int) -> None:
-    st.fragment(_continuation, run_every=_FRAME_S if st.session_state.get("playing") else None)(view, runs, row)
-
-
-@widgets.explained()
-def _continuation(view: View, runs: Sequence[Run], row: int) -> None:
-    run, journeys, cuts = runs[0], memo.journeys(runs[0]), _cuts(view, runs[0], row)
-    scored, trip_id, playing = journeys.continuation(row), journeys.trips["id"][row], st.session_state.get("playing")
-    seen, movable = len(scored.history), len(cuts) > 1
-    if playing:
-        _advance(*(("seen", list(cuts)) if movable else ("step", range(1, len(scored.prediction) + 1))))
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        if movable:
-            about = f"Move the cut. The run is scored on {seen}."
-            seen = address.choice(st.select_slider, "Cells seen", "seen", list(cuts), seen, ["step"], help=about)
-        else:
-            address.check("seen", address.state().get("seen") == seen, "the cut, in cells seen", seen)
-            _offer_cuts(view, run, row)
-        trip, step = cuts[seen], 1
-        if len(steps := range(1, len(trip.prediction) + 1)) > 1:
-            usual = trip.first_miss if trip is cuts[len(scored.history)] else 1
-            step = address.choice(st.select_slider, "Step", "step", steps, usual)
-        if st.button("Pause" if playing else "Play", icon=f":material/{'pause' if playing else 'play_arrow'}:"):
-            _play()
+def continuation(view: View, runs: Sequence[Run], row: int, stage: Stage) -> None:
+    run, journeys = runs[0], memo.journeys(runs[0])
+    scored, trip_id = journeys.continuation(row), journeys.trips["id"][row]
+    cuts = _cuts(view, run, row)
+    answer = st.container(gap="xsmall")
+    with st.expander("More about this trip"):
+        seen = _choose_cut(view, run, row, cuts, len(scored.history))
         whole = address.switch("Whole trip", "whole")
-    at_own_cut = seen == len(scored.history)
-    shown = named(runs if at_own_cut else runs[:1])
+        at_own_cut = seen == len(scored.history)
+        shown = named(runs if at_own_cut else runs[:1])
+        if at_own_cut:
+            _trip_scores(shown, row, {"accuracy": ("Cells right", "{:.0f}%".format), "error": ("Off by", _metres)})
+        else:
+            st.caption(f"Scores, and any other runs, are shown at the run's own cut of {len(scored.history)} cells.")
+    trip = cuts[seen]
+    steps = range(1, len(trip.prediction) + 1)
+    with answer:
+        step = playing.slider("Step", "step", steps, trip.first_miss if at_own_cut else 1) if len(steps) > 1 else 1
+        st.markdown(step_in_words(trip, step, run.directions or []))
+        if np.isfinite(chances := trip.probabilities[step - 1]).all():
+            moves = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
+            st.html(score_charts.chances(chances, run.directions or [], *moves))
+        _futures(view, run, trip, trip_id)
     trips = {name: memo.journeys(each).continuation(row) if at_own_cut else trip for name, each in shown.items()}
-    st.markdown(f"**Trip {escape_markdown(trip_id)}.** {_step_in_words(trip, step, run.directions or [])}")
     title, track = f"Trip {trip_id}, {run.title}", _track(view, run, trip_id)
     picture = trip_maps.continuation_map(title, trips, step, track, maps.ink(), whole or not at_own_cut, scored)
-    maps.show(picture, view.name, "trip", MAP_SHARE, 400)
-    if np.isfinite(chances := trip.probabilities[step - 1]).all():
-        moves = (trip.move_to(cells[step - 1], step) for cells in (trip.prediction, trip.truth))
-        st.html(score_charts.chances(chances, run.directions or [], *moves))
-    if not at_own_cut:
-        st.caption(f"Scores, and any other runs, are shown at the run's own cut of {len(scored.history)} cells.")
-    else:
-        columns = {"steps": "Steps", "accuracy": "Accuracy (%)", "error": "Mean distance (m)", "dtw": "DTW (m)"}
-        _trip_scores(shown, row, columns)
-    _futures(view, run, trip)
+    maps.show(picture, stage, view.name, "trip")
 
 
-def _futures(view: View, run: Run, trip: Continuation) -> None:
-    if trip.futures and np.isfinite(trip.futures[0][1]):
-        chances = ", ".join(f"{100 * chance:.2g}%" for _, chance in trip.futures)
-        st.caption(f"The probabilities of the {len(trip.futures)} futures, each as a whole path: {chances}.")
-    elif run.our_model and "futures" in run.our_model.options and view.of_run(run).stored:
-        about = "Runs this model again on half of each trip, with five futures."
+def _futures(view: View, run: Run, trip: Continuation, trip_id: str) -> None:
+    if trip.futures:
+        st.caption(f"The numbered lines are {len(trip.futures)} futures. The legend has each one's probability.")
+    elif run.our_model and "futures" in run.our_model.options and _can_run_again(view, run):
+        about = "Runs this model again, with five futures for each trip."
         if st.button("See where the road forks", icon=":material/alt_route:", help=about):
-            run_form.start(run.request().but(history=0.5, futures=5))
+            # With the same cut, the test set is the same, so the trip stays.
+            run_form.start(run.request().but(futures=5), trip=trip_id)
 
 
-def duration(view: View, runs: Sequence[Run], row: int) -> None:
+def _metres(distance_m: float) -> str:
+    return f"{distance_m:,.0f} m"
+
+
+def _trip_scores(runs: Mapping[str, Run], row: int, columns: Mapping[str, tuple[str, Callable[[float], str]]]) -> None:
+    """`columns` has a heading and a way to write it for each of a trip's figures."""
+    rows = [
+        {"Run": name}
+        | {heading: written(memo.journeys(run).trips[column][row]) for column, (heading, written) in columns.items()}
+        for name, run in runs.items()
+    ]
+    widgets.small_table(pd.DataFrame(rows))
+
+
+def duration(view: View, runs: Sequence[Run], row: int, stage: Stage) -> None:
     run, journeys = runs[0], memo.journeys(runs[0])
-    trip_id = journeys.trips["id"][row]
-    st.markdown(f"**Trip {escape_markdown(trip_id)}**")
-    picture = trip_maps.path_map(
-        f"Trip {trip_id}, {run.title}", journeys.path(row), _track(view, run, trip_id), maps.ink()
-    )
-    maps.show(picture, view.name, "trip", MAP_SHARE, 420)
-    _trip_scores(named(runs), row, {"truth": "True (s)", "prediction": "Predicted (s)", "error": "Error (s)"})
+    trip = journeys.trips.loc[row]
+    title, track = f"Trip {trip['id']}, {run.title}", _track(view, run, trip["id"])
+    maps.show(trip_maps.path_map(title, journeys.path(row), track, maps.ink()), stage, view.name, "trip")
+    st.markdown(f"It took **{names.duration(trip['truth'])}**.")
+    _trip_scores(named(runs), row, {"prediction": ("Predicted", names.duration), "error": ("Off by", names.duration)})
