@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
 MINIMUM ?= build/minimum
 
-.PHONY: run test test-slow test-minimum lint wheel-check screenshots
+.PHONY: run test test-slow test-minimum lint docs wheel-check screenshots
 
 run: .venv/installed
 	$(BIN)/obsr app
@@ -26,11 +26,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
 wheel-check: .venv/installed-dev
 	$(BIN)/python -m tests.installed_elsewhere wheel $(INSTALLED)
 
 screenshots: .venv/installed-dev
-	$(BIN)/python -m tests.browser.screenshots docs/images $(OBSR_TEST_DATA)
+	$(BIN)/python -m tests.browser.screenshots docs/images
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 """The manual's examples run as they are printed."""
 
 import re
+import runpy
 import shlex
 import sys
 from pathlib import Path
@@ -18,11 +19,12 @@ import obsr_core as obsr
 from obsr_core.benchmarks.recipes import recipe_of
 from obsr_core.cli import app
 from obsr_core.embedders.registry import plug_ins
+from obsr_core.options.runs import RUN_OPTIONS
 from tests.embedders import published
 from tests.towns import sales
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def example(page):
@@ -109,6 +111,38 @@ def test_the_walk_leads_from_a_csv_to_a_geopackage(tmp_path, monkeypatch):
     found = geopandas.read_file("sales.gpkg", layer="prediction")
     assert found.crs == "EPSG:4326"
     assert found["prediction"].corr(found.bounds["minx"]) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [
+        ("judge", ["report/report.html", "report/table.tex"]),
+        ("map", ["prices.gpkg", "valued.csv", "again.csv"]),
+        ("hotspots", ["next_month.gpkg"]),
+        ("trip", []),
+    ],
+)
+def test_a_tutorial_runs_as_it_is_printed(name, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / f"docs/tutorials/{name}.md").read_text()
+    for file, content in re.findall(r"`(\S+)`:\n\n```csv\n(.*?)```", text, re.S):
+        Path(file).write_text(content)
+    printed = ["", ""]
+    for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines():
+        words = shlex.split(line.replace("RUN_ID", printed[-1]).replace("EARLIER_ID", printed[-2]))
+        done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        if words[1] == "run":
+            printed += [each for each in obsr.list_runs()["id"] if each in done.stdout]
+    assert all(Path(file).stat().st_size for file in files)
+    assert name != "trip" or "loses to" in done.stdout or "beats" in done.stdout
+
+
+def test_the_glossary_is_the_dashboards_and_the_reference_is_whole():
+    made = runpy.run_path(str(ROOT / "docs/reference.py"))
+    assert made["GLOSSARY"].read_text() == made["glossary_page"](), "Run python docs/reference.py"
+    assert all(f"`{option.flag}" in made["commands_page"]() for option in RUN_OPTIONS.values())
+    assert all(f"| `{name}` |" in made["python_page"]() for name in RUN_OPTIONS)
 
 
 def test_every_public_name_is_documented():
