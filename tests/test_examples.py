@@ -26,7 +26,7 @@ def test_a_public_function_is_documented_and_its_example_holds(name, tmp_path, m
 def test_a_result_shows_its_verdict_in_a_terminal_and_a_notebook_and_stays_a_series():
     test = obsr.get_split("brussels_airbnb").query("side == 'test'")
     result = obsr.score("brussels_airbnb", test.assign(prediction=test["label"] + 2), label="<b>mine</b>")
-    assert all(text in repr(result) for text in (result["id"], "This run beats the floor", "RMSE"))
+    assert all(text in repr(result) for text in (result["id"], "This run beats the baseline", "RMSE"))
     assert "<b>" not in result._repr_html_() and "<table" in result._repr_html_()
     assert repr(result[["id", "mae"]]).endswith("dtype: object")
     assert pd.DataFrame([result, result.copy()])["mae"].tolist() == [2, 2]

@@ -89,7 +89,8 @@ def press(page, name, role="button"):
 
 
 def open_popover(page, name):
-    page.get_by_test_id("stMain").get_by_test_id("stPopoverButton").filter(has_text=name).first.click()
+    buttons = page.get_by_test_id("stMain").get_by_test_id("stPopoverButton")
+    buttons.filter(has=page.get_by_text(name, exact=True)).first.click()
     expect(page.get_by_test_id("stPopoverBody")).to_be_visible()
 
 

@@ -96,10 +96,8 @@ def test_the_periods_of_hot_spots_play_and_pause_and_the_coming_one_is_downloade
 
 
 def test_the_three_maps_pan_together_and_all_mark_the_chosen_cell(page, address):
-    visit(
-        page,
-        f"{address}/predictions?run={obsr.run('town', model='ridge', resolution=8)['id']}&tab=Side+by+side&basemap=None",
-    )
+    run = obsr.run("town", model="ridge", resolution=8)["id"]
+    visit(page, f"{address}/predictions?run={run}&tab=Side+by+side&basemap=None")
 
     def tops():
         return [panel.any(axis=1).argmax() for panel in np.array_split(coloured(maps(page)), 3, axis=1)]

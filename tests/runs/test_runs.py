@@ -40,7 +40,7 @@ def test_a_model_without_an_embedding_records_none(town):
 
 
 def test_a_run_says_when_it_fails_to_beat_a_floor(town):
-    assert "is worse than the floor “Nearest cells”" in ridge(embedder="count")["verdict"]
+    assert "is worse than the baseline “Nearest places”" in ridge(embedder="count")["verdict"]
 
 
 def test_a_capped_run_is_labelled(town):

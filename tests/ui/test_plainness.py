@@ -71,7 +71,9 @@ def test_a_polygon_is_called_by_its_name():
     districts = made_up.districts()
     obsr.import_dataset("named", districts.assign(name="Old " + districts["code"]), target="rent", id="code")
     first = layers(opened("Explore", dataset="named"))["cells"]["data"][0]
-    assert first["t0"].startswith("Old 0") and f"**{first['t0']}**" in said(opened("Explore", dataset="named", cell=first["h"]))
+    assert first["t0"].startswith("Old 0") and f"**{first['t0']}**" in said(
+        opened("Explore", dataset="named", cell=first["h"])
+    )
 
 
 def test_the_sidebar_starts_from_the_run_on_show_until_the_user_changes_it(town, started):

@@ -48,8 +48,10 @@ def test_a_class_target_is_shown_by_its_classes():
     assert all(any(f": {use}" in legend for use in ("park", "farm", "homes &")) for legend in legends)
 
     uses = {h3.latlng_to_cell(plot.lat, plot.lon, 9): plot.use for plot in plots.itertuples()}
-    table = opened("Embeddings", **link, cell=min(uses)).dataframe[0].value
-    assert table.iloc[:, 3].tolist() == [uses[cell] for cell in table["cell"]]
+    app = opened("Embeddings", **link, cell=min(uses))
+    assert f"use: {uses[min(uses)]}" in said(app)
+    (table,) = (each.proto.body for each in app.get("html") if "km away" in each.proto.body)
+    assert sum(table.count(f">{use}") for use in ("park", "farm", "homes &")) == 10
 
 
 def test_what_one_page_was_given_the_other_offers(town, started):  # noqa: F811

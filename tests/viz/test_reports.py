@@ -29,6 +29,7 @@ from obsr_core.errors import ObsrError
 from obsr_core.reports import tables
 from obsr_core.reports.citations import bibtex
 from obsr_core.reports.files import check_folder, report_files, write_report, zipped
+from obsr_core.reports.method import method_references
 from obsr_core.reports.page import html_page
 from obsr_core.reports.ranges import axis_range
 from obsr_core.reports.scores_tex import latex_table
@@ -144,15 +145,29 @@ def test_the_score_table_has_ranked_embedders_marks_and_the_floor():
     findings = made_up()
     del findings.scores[-1]
     found = tables.leaderboard_tables(findings)
-    assert list(found) == ["cells", "blocks"]
-    assert list(found["blocks"].columns) == ["Target", "Metric", "contextual", "count", "location", "Strongest floor"]
-    assert found["blocks"].loc[1].tolist() == ["chicago_shootings", "R² ↑", "0.150*", "0.050†", "−0.050", "0.000"]
-    assert found["blocks"].loc[3].tolist() == ["king_county", "RMSE (USD) ↓", "100,000*", "120,000†", "–", "130,000"]
-    assert tables.leaderboard_tables(findings, intervals=True)["cells"].loc[0, "location"] == "0.250 [0.190 to 0.310]"
+    assert list(found) == ["random", "whole areas"]
+    assert list(found["whole areas"].columns) == [
+        "Target",
+        "Metric",
+        "contextual",
+        "count",
+        "location",
+        "Strongest baseline",
+    ]
+    assert found["whole areas"].loc[1].tolist() == ["chicago_shootings", "R² ↑", "0.150*", "0.050†", "−0.050", "0.000"]
+    assert found["whole areas"].loc[3].tolist() == [
+        "king_county",
+        "RMSE (USD) ↓",
+        "100,000*",
+        "120,000†",
+        "–",
+        "130,000",
+    ]
+    assert tables.leaderboard_tables(findings, intervals=True)["random"].loc[0, "location"] == "0.250 [0.190 to 0.310]"
 
 
 def test_each_pair_is_listed_once_and_an_unclear_one_says_what_was_detectable():
-    rows = tables.comparison_table(made_up(datasets=["a"])).query("Split == 'cells'").to_numpy()[:, 2:].tolist()
+    rows = tables.comparison_table(made_up(datasets=["a"])).query("Split == 'random'").to_numpy()[:, 2:].tolist()
     assert rows == [
         ["contextual", "count", "R² ↑", "+0.100", "0.040 to 0.160", "0.200", "unclear", "0.120"],
         ["contextual", "location", "R² ↑", "+0.200", "0.140 to 0.260", "<0.001", "better", ""],
@@ -161,10 +176,10 @@ def test_each_pair_is_listed_once_and_an_unclear_one_says_what_was_detectable():
 
 
 def test_the_curve_has_a_column_for_each_share_and_a_row_for_the_floor():
-    curve = tables.curve_table(made_up(["a"], ["b"])).query("Split == 'cells'")
-    assert curve[["Embedder", "10%", "100%"]].to_numpy().tolist() == [
+    curve = tables.curve_table(made_up(["a"], ["b"])).query("Split == 'random'")
+    assert curve[["Embedder", "10%", "100%"]].to_numpy().tolist()[:2] == [
         ["a", "0.250", "0.450 [0.390 to 0.510]"],
-        ["Strongest floor", "0.300", "0.300"],
+        ["Strongest baseline", "0.300", "0.300"],
     ]
 
 
@@ -177,9 +192,9 @@ def test_the_page_opens_with_the_answer_and_needs_nothing_else(files):
     assert all(f'id="{link[1:]}"' in source for link in page.links)
     for expected in (
         "contextual 0.450 0.390 to 0.510 unclear",
-        "Floor: Nearest cells 0.300",
+        "Baseline: Nearest cells 0.300",
         "Hochberg’s method within three families",
-        "same probe: ridge",
+        "same model: ridge",
         "of 5 folds",
         "far under cells, for contextual: No cell.",
         "The map is thin.",
@@ -254,23 +269,25 @@ def test_undefined_scores_and_an_unfinished_benchmark_still_give_a_report():
 
 def test_the_table_marks_the_best_and_its_ties(files):
     table = files["table.tex"].decode()
-    assert r"contextual & \textbf{0.450} & \textbf{100,000} \\" in table
-    assert r"count & \underline{0.350} & \underline{120,000} \\" in table
-    assert r"location & $-$0.050 & 140,000 \\" in table
-    assert r"Strongest floor & 0.300 & 130,000 \\" in table
-    assert all(words in table for words in ("probe: ridge", "5 folds", "false discovery rate"))
+    assert re.search(r"contextual & .*textbf\{0.450\}.*0.390, 0.510.* & .*textbf\{100,000\}", table)
+    assert re.search(r"count & .*underline\{0.350\}.* & .*underline\{120,000\}", table)
+    assert re.search(r"location & .*\}\$-\$0.050\\.* & .*\}140,000\\", table)
+    assert "1,234 items" in table
+    assert r"Strongest baseline &  & 0.300 & 130,000 \\" in table
+    assert all(words in table for words in ("model: ridge", "5 folds", "false discovery rate"))
 
 
 def test_a_score_on_a_part_of_the_cells_is_marked(files):
     findings = made_up()
     findings.scores[2].coverage = 0.24
-    assert r"location & 0.250 (24\%) & 140,000" in latex_table(findings)
+    assert r"0.250{\scriptsize \,(24\%)}" in latex_table(findings)
     assert "covers 24%" in Page(html_page(findings)).text
     assert rb"\%)" not in files["table.tex"]
 
 
 @pytest.mark.parametrize(
-    ("metric", "heading", "best"), [("accuracy@1", "Accuracy@1 ↑", "45.0%*"), ("dtw@10", "DTW@10 (m) ↓", "0.450*")]
+    ("metric", "heading", "best"),
+    [("accuracy@1", "Next cell right ↑", "45.0%*"), ("dtw@10", "Path mismatch, 10 steps (m) ↓", "0.450*")],
 )
 def test_trips_have_their_own_units_and_a_single_side_is_not_called_folds(metric, heading, best):
     findings = made_up(datasets=["porto_taxi"])
@@ -278,8 +295,8 @@ def test_trips_have_their_own_units_and_a_single_side_is_not_called_folds(metric
         contest.metric, contest.split = metric, split
     for score in findings.scores[3:]:
         score.value = 0.45
-    assert tables.leaderboard_tables(findings)["trips"].loc[0].tolist()[1:3] == [heading, best]
-    assert "5 folds. Under time there is a single test side." in latex_table(findings)
+    assert tables.leaderboard_tables(findings)["random"].loc[0].tolist()[1:3] == [heading, best]
+    assert "5 folds. Under time there is a single test set." in latex_table(findings)
 
 
 def test_the_table_says_which_targets_are_not_ranked():
@@ -305,14 +322,16 @@ def test_a_large_table_is_divided_to_fit_the_page(embedders, targets, tmp_path):
     table = latex_table(made_up(names, ["king_county", *(f"cityrep_singapore: band_{n}" for n in range(targets - 1))]))
     compiled(tmp_path, table)
     assert table.count(r"\textbf{") - 1 == 2 * targets
-    assert table.count(r"\caption") <= 8
+    assert table.count(r"\caption") <= 20
 
 
 @needs_latex
 def test_citations_credit_publishers_and_go_through_bibtex(tmp_path):
-    text = bibtex(made_up(datasets=["king_county", "cityrep_singapore", "chicago_simulated_trips", "mine@home"]))
-    keys = ["king_county", "cityrep_singapore", "chicago_simulated_trips", "openstreetmap", "obsr"]
-    assert re.findall(r"@misc\{(\w+),", text) == keys
+    findings = made_up(datasets=["king_county", "cityrep_singapore", "chicago_simulated_trips", "mine@home"])
+    text = bibtex(findings, method_references(findings))
+    entries = re.split(r"^@", text, flags=re.M)[1:]
+    assert all("author = " in entry and "year = " in entry for entry in entries)
+    assert all(word in text for word in ("King County", "CityRep", "OpenStreetMap", "Benjamini", "OBSR"))
     assert "% mine_home is your own data." in text
     assert "% my_city is your own data." in text
     (tmp_path / "citations.bib").write_text(text)

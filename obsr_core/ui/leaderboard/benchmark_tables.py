@@ -66,7 +66,6 @@ def scores_html(findings: Findings, carried: Mapping[str, str], awaited: bool) -
         if score is None:
             return Cell("…" if awaited else tables.MISSING)
         page = TASKS[contest.task].page.lower()
-        # Whole, since a page that has to complete its link puts a step in the way of the Back button.
         place = {"dataset": contest.dataset, "resolution": contest.resolution}
         url = f"{page}?{urlencode({'run': score.run, **place, **carried})}"
         spans = [Span(numbers.with_deviation(score))]

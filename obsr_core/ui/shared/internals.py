@@ -70,6 +70,9 @@ history.pushState = function (state, title, address) {
   const completes = now.pathname === next.pathname && (follows || onlyPins);
   (completes ? history.replaceState : push).call(history, state, title, address);
 };
+// The link that opened the tab can have been completed before this ran. Back passes over it.
+const opened = performance.getEntriesByType("navigation")[0]?.name;
+if (opened !== location.href) addEventListener("popstate", () => location.href === opened && history.back());
 """
 
 # deck.gl tells only the console when it cannot draw, and leaves the map blank or in part.
