@@ -209,7 +209,7 @@ def test_a_stored_gain_of_the_old_test_is_no_verdict_and_its_runs_are_no_entrant
 def test_on_trips_position_gains_nothing_and_a_planted_cause_does():
     found = judge.measure("Travel times", 0)
     assert not any(made for (_, truth), made in found.items() if truth == "false")
-    assert found["Gains", "true"] and found["Floors", "true"]
+    assert found["Gains", "true"] and found["Baselines", "true"]
 
 
 def test_blocks_keep_a_validation_side_where_theirs_falls_in_the_gap():

@@ -75,7 +75,7 @@ def test_noise_stays_near_a_draw(model):
     for seed in range(3):
         ridge(embedding=noise(seed), model=model)
     table = ranked()
-    assert table.query("floor").index.tolist() == ["Floor: Kriging"]
+    assert table.query("floor").index.tolist() == ["Baseline: Kriging"]
     # One paired test in twenty errs, and that is a sixth of these duels' points.
     assert table.query("not floor")["win_rate"].max() <= 0.5 + 1 / 6
     assert table.query("not floor")["win_rate"].mean() <= 0.5

@@ -130,8 +130,8 @@ def test_a_runs_trips_add_up_to_its_scores(town):
     journeys = Journeys(run)
     assert journeys.trips["error"].mean() == pytest.approx(run.metrics["haversine@10"])
     assert np.trace(journeys.confusion()) / 30 == pytest.approx(run.metrics["accuracy@1"])
-    assert journeys.ordered("Worst")["error"].is_monotonic_decreasing
-    worst = journeys.continuation(journeys.ordered("Worst").index[0])
+    assert journeys.ordered("Largest error")["error"].is_monotonic_decreasing
+    worst = journeys.continuation(journeys.ordered("Largest error").index[0])
     step = worst.first_miss
     assert worst.move_to(worst.prediction[step - 1], step) == worst.probabilities[step - 1].argmax()
     assert worst.move_to(worst.truth[step - 1], step) not in (None, worst.probabilities[step - 1].argmax())
