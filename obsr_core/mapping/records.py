@@ -67,10 +67,8 @@ class Skill(BaseModel):
         if self.measure == "share wrong":
             return f"{start} it was wrong for {self.shown(self.error)}{rival}"
         error = f"{self.shown(self.error)} {unit}".strip()
-        return (
-            f"{start} it was typically off by {error}{rival}, and its 90% intervals held "
-            f"{self.coverage:.0%} of the time"
-        )
+        held = f"its 90% intervals held {self.coverage:.0%} of the time"
+        return f"{start} its {self.measure_title} was {error}{rival}, and {held}"
 
     def in_words(self, places: str = "cells") -> str:
         beyond = f"further from a label than any check reached ({self.checked_m:,} m)"

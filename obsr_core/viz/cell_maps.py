@@ -96,7 +96,7 @@ def component_map(title: str, cells: np.ndarray, components: np.ndarray, shares:
     drawn, notes = values.drawn
     colours = component_colours(np.column_stack(list(drawn.columns.values())))
     entries = [(f"Pattern {place + 1} ({shares[place]:.0%})", 45 + 190 * np.eye(3)[place]) for place in range(3)]
-    key = Key("Its three main patterns, mixed as light:", entries)
+    key = Key("Each colour mixes its three main patterns, which hold this share of its variation:", entries)
     return Picture(
         title, [Layer(CELLS, "cells", drawn.cells, colours, drawn.tooltips)], [key], extent, values.table, notes
     )

@@ -24,6 +24,7 @@ TERMS = {
     "Model": "What learns to predict from an embedding. One that sees nothing else is also called a probe.",
     "OBSR paper": "Moska and others (2025), “OBSR: Open Benchmark for Spatial Representations”, whose tasks, datasets "
     f"and models are built in: {PAPER}",
+    "RMSE": "The root of the mean squared error. It is above the average miss, since large misses count more.",
     "Run": "One model, trained and scored on one dataset. It is stored, and never computed twice.",
     "Seed": "A number that fixes all that is random. Another seed shows how much of a result is luck.",
     "Test set": "The part of the data that is hidden from a model, and then used to score it. A split chooses it.",

@@ -20,7 +20,7 @@ from obsr_core.viz.pictures import Extent, Layer, Picture
 EXPECTED = "Expected"
 OCCURRED = "Occurred"
 CAUGHT = BLUE
-MISSED = (70, 70, 70)
+MISSED = (125, 130, 138)
 MOST_EVENTS = 3000
 # From pale to red, so that dots and outlines show on it.
 _RAMP = np.array([(255, 247, 220), (254, 217, 140), (253, 150, 70), (222, 60, 35), (140, 10, 30)])

@@ -18,16 +18,24 @@ _RELATIONS = {
 _CAUGHT = f"hit_rate@{HOT_PERCENTS[-1]}"
 
 
+def name_of(run: Run) -> str:
+    """Return the run's title as the subject of a sentence."""
+    model = titles.model_title(run)
+    if run.parts:
+        return titles.short_title(run).replace(f"{model} on ", f"{model} on the embedding ", 1)
+    return f"The model “{titles.short_title(run)}”"
+
+
 def of_run(run: Run, things: str) -> str:
     """`things` is what its test items are called, such as cells or sales."""
     metric = {Predicts.CLASS: "accuracy", Predicts.PATH: "accuracy@1"}.get(run.task_spec.predicts, "mae")
     score = _in_real_units(run, metric, run.metrics[metric])
-    tested = f"{run.counts.get('scored', run.counts['test']):,} {things} that it had not seen"
+    tested = f"{run.counts.get('scored', run.counts['test']):,} {things} that were hidden from it"
     found = {
         Predicts.CLASS: f"picks the right class for {score} of {tested}",
         Predicts.PATH: f"picks the right next cell for {score} of {tested}",
     }.get(run.task_spec.predicts, f"is off by {score} on average in {tested}")
-    return f"{titles.short_title(run)} {found}{_against_baseline(run, metric)}."
+    return f"{name_of(run)} {found}{_against_baseline(run, metric)}."
 
 
 def of_pair(run: Run, rival: Run, found: Comparison) -> str:
@@ -78,7 +86,7 @@ def of_period(run: Run, period: str) -> str:
     if caught is None:
         return f"No {events_of(run)} were recorded in {when}."
     last = run.floors["last_period"].by_period[period][_CAUGHT] or 0
-    rival = "" if run.model == "last_period" else f"; the {unit} before, used as a map, caught {last:.0%}"
+    rival = "" if run.model == "last_period" else f"; last {unit}'s map caught {last:.0%}"
     return f"The top {HOT_PERCENTS[-1]}% of the area caught {caught:.0%} of the {events_of(run)} of {when}{rival}."
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
-from obsr_core.grid.cells import NO_CELL, cells_to_hex, cells_to_latlon, cells_to_polygons
+from obsr_core.grid.cells import NO_CELL, cells_to_hex, cells_to_latlon, cells_to_polygons, distinct
 from obsr_core.grid.ragged import Ragged
+from obsr_core.grid.rings import with_margin
 from obsr_core.results.trip_errors import Continuation
 from obsr_core.scoring.names import duration
 from obsr_core.viz.cell_maps import row_tooltips
@@ -157,7 +158,7 @@ def continuation_map(
         title,
         [*fills, *_track_layers(track, ink), *futures, *lines, *_choices(first, step), *numbers],
         [Key("", key + [("GPS track", ink)] * (track is not None))],
-        Extent.of_path(in_view[in_view != NO_CELL]),
+        Extent.of_path(with_margin(distinct(in_view[in_view != NO_CELL]), 1)),
         lambda: _cell_rows(parts),
     )
 

@@ -91,7 +91,7 @@ def test_the_periods_of_hot_spots_play_and_pause_and_the_coming_one_is_downloade
     expect(page.locator(".st-key-lead")).to_contain_text(f"shootings of {month} 2023")
     press(page, "Forecast January 2024")
     with page.expect_download() as download:
-        page.get_by_role("button", name="download CSV").click()
+        page.locator(".st-key-panel").get_by_role("button", name="CSV").click()
     assert set(pd.read_csv(download.value.path())["period"]) == {"2024-01-01"}
 
 

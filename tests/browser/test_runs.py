@@ -21,7 +21,7 @@ def test_a_deep_link_on_a_cold_server_and_a_baseline_from_the_sidebar(page, addr
     expect(page.get_by_text("no result yet for cells of 920 m")).to_be_visible()
     choose(page, "Embedding", "Contextual count")
     press(page, "Run")
-    expect(page.locator(".st-key-lead")).to_contain_text("MLP on Contextual count")
+    expect(page.locator(".st-key-lead")).to_contain_text("MLP on the embedding Contextual count")
     assert coloured(maps(page)).sum() > 3000
     (run,) = obsr.list_runs().itertuples()
     assert (run.id, run.model, run.embedder) == (in_url(page)["run"], "mlp", "contextual")
@@ -42,6 +42,7 @@ def test_one_click_on_the_home_page_leads_to_a_trip_in_blue_and_red_over_a_slow_
 
 
 def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, address):
+    page.add_init_script(DELAY_MESSAGES)
     visit(page, f"{address}/data?dataset=town&epochs=10000")
     page.get_by_role("button", name="Run", exact=True).click()
     work = page.locator(".st-key-work")
@@ -50,8 +51,11 @@ def test_a_job_survives_a_page_change_and_a_reload_and_can_be_cancelled(page, ad
     expect(page.get_by_role("heading", name="Leaderboard", exact=True)).to_be_visible()
     page.reload()
     expect(work.get_by_text("Training MLP")).to_be_visible()
-    # The dataset that is chosen meanwhile stays, and so does the work, with the sidebar closed.
+    # A dataset that is chosen meanwhile stays, though polls with the old one are under way.
+    settle(page)
+    page.evaluate("window.delayMs = 1200")
     choose(page, "Dataset", "crowd")
+    page.wait_for_url("**dataset=crowd*")
     page.get_by_test_id("stSidebarCollapseButton").get_by_role("button").dispatch_event("click")
     page.get_by_role("button", name="Cancel").click()
     expect(work.get_by_text("was cancelled")).to_be_visible()

@@ -17,7 +17,7 @@ def upload(page, files, shapes=None, on=None):
     inputs = page.get_by_test_id("stPopoverBody").locator("input[type=file]")
     inputs.first.set_input_files(files)
     if shapes:
-        page.get_by_text("Polygons for a table").click()
+        page.get_by_text("If its rows are ids").click()
         inputs.last.set_input_files(shapes)
         page.get_by_role("textbox", name="Column of ids").fill(on)
         page.keyboard.press("Enter")

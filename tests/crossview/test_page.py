@@ -22,12 +22,16 @@ def test_failed_questions_are_listed_even_where_none_was_answered(quiz):
     assert not mistakes.success and "No question has been answered. 1 q" in mistakes.warning[0].value
 
 
+def deleting(app):
+    return [button for button in app.main.button if not str(button.key).startswith("tab-")]
+
+
 def test_an_evaluation_is_deleted_on_the_page_and_the_others_stay(quiz, monkeypatch):
     monkeypatch.setattr(st, "get_option", lambda name: "127.0.0.1")
     doomed, kept = (running.evaluate(quiz, {"name": "random"}, blind=blind)["evaluation"] for blind in (True, False))
     app = opened(set=quiz, tab="Delete")
     app.checkbox(f"doomed-{doomed}").check().run()
-    assert not app.main.button[0].click().run().exception
+    assert not deleting(app)[0].click().run().exception
     assert [found.id for found in evaluations.list_evaluations(quiz)[0]] == [kept]
 
 
@@ -35,9 +39,9 @@ def test_an_evaluation_is_deleted_on_the_page_and_the_others_stay(quiz, monkeypa
 def test_only_local_users_delete(quiz, monkeypatch, host, allowed):
     monkeypatch.setattr(st, "get_option", lambda name: host)
     app = opened(set=quiz, tab="Delete")
-    assert bool(app.main.button) == allowed
+    assert bool(deleting(app)) == allowed
     if allowed:
-        assert app.main.button[-1].disabled
+        assert deleting(app)[-1].disabled
         app.main.checkbox[-1].check().run()
-        assert not app.main.button[-1].click().run().exception
+        assert not deleting(app)[-1].click().run().exception
     assert (quiz in sets.set_names()) != allowed

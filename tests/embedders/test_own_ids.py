@@ -31,7 +31,7 @@ def test_each_polygon_takes_its_own_vector_however_coarse_the_cells(table):
     ]
     assert runs[0]["r2"] == pytest.approx(runs[1]["r2"]) and runs[0]["r2"] > 0.9
     assert obsr.predict(runs[1]["id"])["prediction"].std() > 2
-    assert obsr.embed("districts", embedding=table, on="GEOID", resolution=7)["cell"].str[1].eq("7").all()
+    assert obsr.embed("districts", embedding=table, on="GEOID", resolution=7).index.str.startswith("87").all()
 
 
 def test_a_dataset_without_those_polygons_is_not_covered(table):

@@ -95,8 +95,7 @@ def test_a_polygon_without_data_stays_out_of_its_neighbours_means(hole):
     ("table", "shapes", "on", "cause"),
     [
         (VECTORS, SHAPES, None, "--shapes needs --on"),
-        (VECTORS, None, "zip", "Name that with --shapes"),
-        (VECTORS, None, None, "add --shapes FILE --on COLUMN"),
+        (VECTORS, None, None, "add --on COLUMN, and --shapes FILE"),
         (VECTORS, SHAPES, "place", "no column 'place' for --on"),
         (VECTORS, SHAPES.set_geometry(SHAPES.representative_point()), "zip", "holds no polygons"),
         (VECTORS, SHAPES.to_crs(UTM).set_crs(None, allow_override=True), "zip", "not degrees.*with their CRS"),

@@ -59,7 +59,8 @@ def test_the_run_form_offers_and_starts_them(monkeypatch):
     page.query_params["dataset"] = "town"
     page.run()
     for label, value in NEW.items():
-        next(box for box in page.sidebar.selectbox if box.label == label.title()).set_value(value).run()
+        title = {"split": "Test set", "embedder": "Embedding"}.get(label, label.title())
+        next(box for box in page.sidebar.selectbox if box.label == title).set_value(value).run()
     next(button for button in page.sidebar.button if button.label == "Run").click().run()
     assert not page.exception
     assert [job["run"] for job in started] == [obsr.run("town", **NEW)["id"]]

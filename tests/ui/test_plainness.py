@@ -44,7 +44,7 @@ def test_no_page_speaks_our_private_language(town, name, model):
 
 def test_a_leading_sentence_explains_its_terms(town):
     app = opened("Predictions", run=obsr.run("town", model="ridge")["id"])
-    (lead,) = (each for each in app.main.markdown if "that it had not seen" in each.value)
+    (lead,) = (each for each in app.main.markdown if "hidden from it" in each.value)
     assert glossary.TERMS["Baseline"] in lead.help
 
 
@@ -117,8 +117,8 @@ def test_a_rival_keeps_what_sets_it_apart_in_its_name(town):
 
 
 def test_the_quiz_hides_its_answers_and_knows_a_name_in_any_case():
-    assert "correct" not in said(opened("CityCube"))
     question = sets.open_set(sets.BUILT_IN).questions[0]
+    assert not any(words in said(opened("CityCube")) for words in ("correct", question.reasoning))
     evaluations.begin(sets.BUILT_IN, evaluations.HUMAN, "Ann").add([(question, 0, "A")])
     app = opened("CityCube", tab="Quiz")
     assert "1 of " in said(labelled(app.text_input, "Your name").set_value("ann").run())

@@ -35,7 +35,13 @@ def show(question: Question, with_answer: bool = True) -> None:
     ]
     st.markdown("  \n".join(lines))
     _views(question)
-    labels = [question.reasoning, question.category, question.task, question.dynamic, question.perspective]
+    labels = [
+        question.reasoning if with_answer else None,
+        question.category,
+        question.task,
+        question.dynamic,
+        question.perspective,
+    ]
     labels += [question.frame, f"{question.side} side", question.origin]
     st.caption(escape_markdown(" · ".join(filter(None, labels))))
 

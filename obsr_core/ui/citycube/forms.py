@@ -58,10 +58,10 @@ def run_form(stored: sets.QuestionSet) -> Model | None:
     side = st.selectbox(
         "Questions", sets.SIDES, format_func=lambda side: f"{side.title()} ({len(stored.accepted(side)):,})"
     )
-    limit = st.number_input("At most", 1, value=None, placeholder="All")
-    circular = st.checkbox("Circular", help="Also ask once for each rotation of the options.")
+    limit = st.number_input("Ask at most", 1, value=None, placeholder="All")
+    circular = st.checkbox("Rotate the options (circular)", help="Also ask once for each rotation of the options.")
     blind = st.checkbox("Without the images")
-    if st.button("Run", type="primary", width="stretch"):
+    if st.button("Run", width="stretch"):
         settings = {"side": side, "limit": limit, "circular": circular, "blind": blind}
         jobs.start(
             f"{model.name} on {stored.name}",

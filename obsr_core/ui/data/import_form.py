@@ -114,7 +114,10 @@ def show() -> None:
     with form_side:
         paths = choose_files("import", "CSV, Excel, Parquet, GeoJSON, GeoPackage, zipped shapefile, GPX or GeoTIFF")
     if not paths:
-        preview_side.caption("A map of the file's first rows appears here, before anything is imported.")
+        preview_side.markdown(
+            "A table needs a position in each row, such as the columns `lat` and `lon`. It can also have a value to "
+            "predict, a time, and the id of a trip. A map of its first rows appears here, before anything is imported."
+        )
         return
     with form_side:
         _form(paths, layout.half_stage(preview_side))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from obsr_core.embedders import registry
 from obsr_core.embedders.atlas import MOST_PROJECTED, Atlas, telling_tags
 from obsr_core.embedders.opening import open_embedding
 from obsr_core.embedders.own import Own
@@ -74,7 +75,7 @@ def show(view: View) -> None:
         return
     key = f"{embedder}-{view.resolution}" if part.is_own else vectors.vectors_key(choices, part)
     atlas = memo.atlas(key, view.dataset, view.city, choices)
-    _map(view, atlas, key, colouring, lead, title)
+    _map(view, atlas, key, colouring, lead, title, registry.summaries().get(embedder, ""))
     _caveats(view, embedder, choices, atlas)
     widgets.command(request.command("embed") + " --out vectors.parquet")
 
@@ -129,7 +130,7 @@ def _caveats(view: View, embedder: str, choices: Choices, atlas: Atlas) -> None:
 
 
 @widgets.part
-def _map(view: View, atlas: Atlas, key: str, colouring: str, lead: layout.Lead, name: str) -> None:
+def _map(view: View, atlas: Atlas, key: str, colouring: str, lead: layout.Lead, name: str, summary: str) -> None:
     values, title = CellValues(atlas.cells, {}), view.dataset.entry.title
     cell = cell_details.chosen_cell(values)
     # On a coarsened map, the first cell within the clicked one.
@@ -149,10 +150,12 @@ def _map(view: View, atlas: Atlas, key: str, colouring: str, lead: layout.Lead, 
             picture, fills = by_clusters(atlas, title, clusters)
             describe_clusters(view, atlas, clusters)
         else:
-            lead.say(f"Two places have a similar colour where the embedding “{name}” describes them in a similar way.")
+            lead.say(f"The colours are the three main patterns in how the embedding “{name}” describes the places.")
             picture, fills = by_components(atlas, title)
+            if summary:
+                st.markdown(escape_markdown(f"{name}: {summary}"))
             widgets.hint("Click a cell to see the places most like it.")
-            st.caption("The colours have no other meaning. The Leaderboard tests whether an embedding predicts well.")
+            st.caption("Places that it finds alike get similar colours. The Leaderboard tests how well it predicts.")
     if widgets.wants_charts("the cells as dots, placed by likeness"):
         boxed = _projection(atlas, key, fills, row)
         picture = cell_maps.with_focus(picture, values, boxed) if len(boxed) else picture

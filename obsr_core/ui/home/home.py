@@ -21,7 +21,9 @@ def show(view: View) -> None:
         with layout.toolbar():
             rows = memo.count_rows(view.dataset, view.where)
             first_results.button(view)
-            st.markdown(f"from the {rows:,} {escape_markdown(view.dataset.rows_are)} below: **{view.title}**")
+            st.markdown(
+                f"It predicts from the {rows:,} {escape_markdown(view.dataset.rows_are)} below: **{view.title}**"
+            )
     stage = layout.stage()
     with stage.panel:
         _other_starts()

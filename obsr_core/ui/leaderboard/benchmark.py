@@ -10,7 +10,7 @@ import streamlit as st
 from obsr_core.benchmarks.findings import Findings
 from obsr_core.ui.leaderboard import benchmark_form, benchmark_list
 from obsr_core.ui.leaderboard.benchmark_list import Benchmark
-from obsr_core.ui.shared import address, layout, messages
+from obsr_core.ui.shared import address, layout, messages, widgets
 from obsr_core.ui.shared.view import View
 from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz.boards import escape_markdown
@@ -48,13 +48,16 @@ def _in_words(shown: Benchmark | None) -> str:
             "Is your embedding better? A benchmark tests it against its rivals and against baselines, with one model."
         )
     if shown.findings and shown.finished and shown.findings.answer:
-        return shown.findings.answer[0]
+        answer = shown.findings.answer[0]
+        name, _, rest = answer.partition(" ")
+        return f"The embedding “{name}” {rest}" if name in shown.findings.embedders and rest[:4] != "and " else answer
     return "This benchmark has no verdict yet."
 
 
 def _choose(benchmarks: dict[str, Benchmark]) -> Benchmark | None:
     """The one in the URL, or else the newest. None asks for the form."""
-    labels = {key: each.label for key, each in benchmarks.items()} | {_NEW: "A new benchmark"}
+    numbered = widgets.told_apart({key: each.label for key, each in reversed(benchmarks.items())})
+    labels = {key: numbered[key] for key in benchmarks} | {_NEW: "A new benchmark"}
     settings: dict[str, Any] = {"format_func": labels.get, "label_visibility": "collapsed"}
     key = address.choice(st.selectbox, "Benchmark", "benchmark", list(labels), **settings)
     return benchmarks.get(key)
@@ -105,7 +108,7 @@ def _body(shown: Benchmark) -> None:
         _filling(shown.id, shown.running)
     if shown.findings and shown.finished and shown.findings.failed:
         _resume(shown, "Try the failed runs again")
-    with st.expander("The same by command"):
+    with st.expander("Repeat this from a shell"):
         st.code(command := shown.recipe.command(), "bash", wrap_lines=True)
         if not shown.repeatable:
             st.caption("This benchmark was also given objects or frames in Python, and the command leaves those out.")

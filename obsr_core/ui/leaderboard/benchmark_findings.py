@@ -13,7 +13,10 @@ from obsr_core.ui.shared.view import dataset_title
 from obsr_core.viz.boards import escape_markdown
 
 _SCORES = "Click a score for its map. Under it is its 95% interval. A baseline is a guess that needs no embedding."
-_MARKS = "✓ beats the baseline and ✗ loses to it. Bold is the best embedding; other shaded ones are not clearly worse."
+_MARKS = (
+    "✓ clearly beats the baseline, ✗ clearly loses to it, and no sign is unclear. Bold is the best embedding; other "
+    "shaded ones are not clearly worse."
+)
 _CORRECTED = (
     "A verdict allows for how many were made and an interval does not, so an interval may exclude zero beside "
     "“unclear”. “Could miss” is the size from which this data would show a true difference four times in five."
@@ -27,6 +30,8 @@ def show(findings: Findings) -> None:
         _beside_published(findings)
     if findings.scores:
         scores(findings)
+    if sum(bool(row.rank) for row in findings.ranking) > 1:
+        _ranking(findings)
     for base, gains in tables.by_base(findings.gains).items():
         st.subheader(escape_markdown(f"Gain over {base}"), anchor=False)
         st.html(benchmark_tables.gains_html(findings, gains))
@@ -35,22 +40,19 @@ def show(findings: Findings) -> None:
 
 
 def _verdict(findings: Findings) -> None:
-    ranked = sum(bool(row.rank) for row in findings.ranking) > 1
-    if not ranked and len(findings.answer) < 2:
-        return
-    with st.container(border=True, key="verdict"):
-        words, ranking = st.columns([3, 2], gap="medium") if ranked else (st.container(), None)
-        # The first sentence leads the page.
-        others = findings.answer[1:]
-        words.subheader("Verdict", anchor=False)
-        words.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in others))
-        if ranking:
-            ranking.subheader("Ranking", anchor=False)
-            ranking.html(benchmark_tables.frame_html(tables.ranking_table(findings), 2))
-            ranking.caption(
-                "“Scored higher” is how often it did so against a rival. Where possible ranks overlap, the data does "
-                "not settle the order."
-            )
+    """The answer's first sentence leads the page. The others say what it rests on."""
+    if reasons := findings.answer[1:]:
+        with st.expander("What the verdict rests on", expanded=not findings.scores):
+            st.markdown("\n".join(f"- {escape_markdown(sentence)}" for sentence in reasons))
+
+
+def _ranking(findings: Findings) -> None:
+    st.subheader("Ranking", anchor=False)
+    st.html(benchmark_tables.frame_html(tables.ranking_table(findings).rename(columns={"Embedder": "Embedding"}), 2))
+    st.caption(
+        "“Scored higher” is how often it did so against a rival, clearly or not. Where possible ranks overlap, the "
+        "data does not settle the order."
+    )
 
 
 def _beside_published(findings: Findings) -> None:

@@ -28,7 +28,7 @@ from obsr_core.ui.shared.widgets import explained
 from obsr_core.viz.boards import escape_markdown
 
 _CHOSEN = "datasets"
-_PROTOCOLS = {"": "Ours", "cityrep": "CityRep's"}
+_PROTOCOLS = {"": "Five folds, at random and by area", "cityrep": "CityRep's, beside its published scores"}
 _SHARES = (0.01, 0.05, 0.1, 0.25, 0.5)
 
 
@@ -52,7 +52,7 @@ def show(view: View) -> None:
         if not has_entrant:
             st.caption("Bring an embedding, or choose one of ours.")
         elif not (brought.sources or earlier):
-            st.caption("Without an embedding of yours, it compares ours.")
+            st.caption("Without an embedding of yours, it tests the rivals alone.")
     if not asked:
         return
     with explained():
@@ -165,7 +165,8 @@ def _choose_data(view: View, ready: list[str]) -> tuple[dict[str, Any], list[str
         return {"datasets": chosen}, chosen
     names = list(dict.fromkeys(case.name for case in SUITES[suite]))
     if here := [name for name in names if name in ready]:
-        st.caption(escape_markdown(" · ".join(map(dataset_title, here))))
+        titles_here = " · ".join(map(dataset_title, here))
+        st.caption(escape_markdown(f"{titles_here}. Those that your embedding does not cover are skipped, and listed."))
     if absent := [dataset_title(name) for name in names if name not in ready]:
         st.warning(escape_markdown(f"Not downloaded yet, so they get no scores: {' · '.join(absent)}."))
         link("Data", "Download them on the Data page")
@@ -181,7 +182,7 @@ def _warn_of_missing_maps(embedders: list[str], names: list[str]) -> None:
 
 
 def _choose_scoring(names: list[str]) -> dict[str, Any]:
-    protocol_side, metric_side = st.columns(2)
+    protocol_side, metric_side = st.columns([3, 2])
     protocol = protocol_side.selectbox(
         "Protocol",
         list(_PROTOCOLS),

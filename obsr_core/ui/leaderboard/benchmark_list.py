@@ -50,7 +50,7 @@ class Benchmark:
         names = self.findings.embedders if self.findings else [*files, *self.recipe.embedders]
         state = "" if self.finished else "running" if self.running else "unfinished"
         day = self.findings.created[:10] if self.findings else ""
-        return f"{_some(names)} on {_data_title(self.recipe)} · {state or day} · {self.id[:4]}"
+        return f"{_some(names)} on {_data_title(self.recipe)} · {state or day}"
 
 
 def _some(names: list[str]) -> str:

@@ -26,7 +26,6 @@ STYLE = """<style>
 .obsr-board td small { display: block; }
 .obsr-board a { color: light-dark(#0b6aa8, #6cb8ec); text-decoration: none; display: block; }
 .obsr-board a:hover { text-decoration: underline; }
-.st-key-verdict h3 { padding-top: 0; }
 .obsr-board .best { font-weight: 700; background: #2b8fd12b; }
 .obsr-board .tied { background: #2b8fd114; }
 .obsr-board .better { font-weight: 600; color: light-dark(#15753a, #5cd68a); }

@@ -44,7 +44,7 @@ def show_pushes(pushes: list[Contribution], about: Subject, fidelity: float) -> 
             f"What raises (red) or lowers (blue) it{scale}",
         )
     )
-    st.caption(f"Estimated by a simpler model that matches {fidelity:.0%} of this one (Shapley values).")
+    st.caption(f"Each bar moves it from the map's mean. They are Shapley values of a copy that matches {fidelity:.0%}.")
 
 
 def show_bands(skill: Skill, about: Subject) -> None:

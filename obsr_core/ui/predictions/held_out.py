@@ -76,6 +76,8 @@ def _items_on_show(run: Run, city: str | None) -> pd.DataFrame:
 def values_of(run: Run, view: View, rival: Run | None = None) -> tuple[CellValues, list[str]]:
     """Return what the maps show, and notes on it."""
     notes = [f"Each cell shows {'the first' if run.classes else 'the mean'} of its test rows."] * _is_of_rows(run)
+    if run.task_spec.counts and run.options["empty"] == "skip":
+        notes.append("Cells without any are left out, as in the OBSR paper.")
     frame = _items_on_show(run, view.city)
     theirs = _items_on_show(rival, view.city)["prediction"] if rival else None
     columns, classes = _class_columns(frame, theirs, run.classes) if run.classes else (_columns(frame, theirs), {})
@@ -125,9 +127,12 @@ def picture_of(run: Run, values: CellValues, column: str, extent: Extent, scale:
         both = np.append(values.columns[TRUTH], values.columns[PREDICTION])
         legend = colours.sequential(colours.with_unit(_target(run), run.unit), both, scale)
     else:
-        title = "Blue: this run is closer. Red: the other is" if column == GAIN else "Blue: too low. Red: too high"
+        unit = run.unit or _target(run).lower()
+        title = f"Error in {unit}: blue is too low, and red too high"
+        if column == GAIN:
+            title = f"Blue: this run is closer. Red: the other run is. In {unit}"
         errors = np.concatenate([values.columns[name] for name in (ERROR, OTHER_ERROR) if name in values.columns])
-        legend = colours.diverging(colours.with_unit(title, run.unit or _target(run).lower()), errors)
+        legend = colours.diverging(title, errors)
     return cell_maps.choropleth(heading, values, column, legend, extent)
 
 
@@ -144,7 +149,9 @@ def show(run: Run, view: View, tab: str, scale: str) -> None:
             widgets.hint(f"Click a {values.item} to see its values.")
             if not run.options["folds"]:
                 st.caption(f"Only the test set is drawn: the {run.noun} that were hidden from the model.")
-            scores.summary(run, most=2)
+            scores.summary(run, most=1 if run.scaling else 2)
+            mean = "" if run.classes else values.written(TRUTH, values.columns[TRUTH].mean())
+            scores.about(run, f"{mean} {run.unit}".strip() if mean else "")
     scores.caveats(view, run)
     if run.classes and widgets.wants_charts("the confusion matrix"):
         confusion.show(values)

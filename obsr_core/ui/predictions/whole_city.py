@@ -16,7 +16,7 @@ from obsr_core.runs.store import Run
 from obsr_core.scoring.names import number
 from obsr_core.storage import workspace
 from obsr_core.ui.predictions import explaining
-from obsr_core.ui.shared import address, cell_details, jobs, layout, maps, memo, messages, targets, widgets
+from obsr_core.ui.shared import address, cell_details, jobs, layout, maps, memo, messages, scores, targets, widgets
 from obsr_core.ui.shared.state import FORM
 from obsr_core.ui.shared.view import View, dataset_title, link
 from obsr_core.viz import bars, city_maps
@@ -34,7 +34,7 @@ def show(run: Run, view: View, lead: layout.Lead, scale: str) -> None:
     city_map, about = found.city_map, found.city_map.summary
     skill = about.briefly(about.unit, run.model == "kriging")
     lead.say(
-        f"{titles.short_title(run)} predicts all {about.cells:,} cells from the {about.labelled:,} with data; {skill}."
+        f"{titles.short_title(run)} predicts {about.cells:,} cells from the {about.labelled:,} with data; {skill}."
     )
     stage = layout.stage()
     with stage.panel:
@@ -55,7 +55,11 @@ def show(run: Run, view: View, lead: layout.Lead, scale: str) -> None:
     with stage.panel:
         if cell is None:
             widgets.hint("Click a cell for its range, and for what raises or lowers its prediction.")
-            st.caption(f"{about.unusual:,} cells are unusual: unlike any that the model learned from.")
+            st.caption(
+                f"{about.unusual:,} cells are unusual: unlike any that the model learned from. Blank places are water, "
+                "or too far from the data."
+            )
+            scores.about(run)
         else:
             _cell(view, found, values.take(values.inside(cell)))
     messages.warn(*about.warnings)

@@ -188,6 +188,9 @@ def _mirror(
 ) -> None:
     def chosen() -> None:
         value = st.session_state[own_key]
+        # A poll can bring the old value of a widget that has gone since, and Streamlit takes that for a change.
+        if value == shown and current().get(name) == in_link:
+            return
         # Where an option's label has changed, as a benchmark's does when it ends, the browser sends the old label.
         if "options" in settings and any(
             each not in settings["options"] for each in (value if isinstance(value, list) else [value])
@@ -197,6 +200,7 @@ def _mirror(
         go(_changed(current(), dict.fromkeys(clears) | {name: None if value == "" else value}))
 
     assert name in SCOPES, name
+    in_link = current().get(name)
     own_key = _key_for(key or name, shown)
     st.session_state[own_key] = shown
     widget(label, key=own_key, on_change=chosen, **settings)

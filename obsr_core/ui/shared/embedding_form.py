@@ -63,7 +63,7 @@ def show(key: str, several: bool = False) -> Brought:
         path = st.text_input("Or a file or folder on this machine", key=f"{key}-path", help=_PATH).strip(" \"'")
         if path:
             sources.append(path)
-    with st.expander("Polygons for a table of their ids, and codes for no data"):
+    with st.expander("If its rows are ids of polygons, or it has codes for no data"):
         shapes = st.file_uploader("Polygons", accept_multiple_files=True, key=f"{key}-shapes")
         on = st.text_input("Column of ids", key=f"{key}-on", help=_ON).strip()
         missing = st.text_input(CONTROLS["--missing"], key=f"{key}-missing", placeholder="0 255, or none").split()

@@ -189,7 +189,7 @@ def show(view: View) -> None:
     # Only what the model uses is offered, so nothing is ignored.
     embedder = choose_embedder(view) if models[name].needs_embedding else None
     if embedder and not usable_features(view.name):
-        link("Data", "Get OpenStreetMap embeddings", icon="add", tab="Map features")
+        link("Data", "Add embeddings of the map", icon="add", tab="Map features")
     essentials = st.container()
     with st.expander("More settings"):
         request = choose_seed(choose_split(view))
@@ -207,7 +207,7 @@ def show(view: View) -> None:
         messages.warn(str(error))
         st.button("Run", disabled=True, width="stretch", key="start-run")
         return
-    if st.button("Run", type="primary", width="stretch", key="start-run"):
+    if st.button("Run", width="stretch", key="start-run"):
         # The form is now the user's own, so the result will not overwrite what they change meanwhile.
         address.put(like=None, model=name)
         _start(request, {})

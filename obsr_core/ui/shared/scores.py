@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from obsr_core.embedders.registry import BUILT_IN
 from obsr_core.grid.sizes import cell_width
 from obsr_core.items.cuts import HORIZON
 from obsr_core.results import tables, titles
@@ -22,7 +23,7 @@ from obsr_core.ui.shared.visitors import is_owner
 from obsr_core.viz import boards, charts
 from obsr_core.viz.boards import escape_markdown
 
-_ICONS = {"better": ":green[:material/check_circle:]", "worse": ":red[:material/cancel:]"}
+_ICONS = {"better": ":green[:material/check_circle:]", "worse": ":red[:material/trending_down:]"}
 
 
 def label(run: Run) -> str:
@@ -38,7 +39,7 @@ def labels(runs: Mapping[str, Run]) -> dict[str, str]:
 def open_page(view: View) -> Run | None:
     """Draw the title of a page of results, with its choice of a run. With no run, draw the way to one."""
     with layout.heading(view.title):
-        run = choose_run(view, width=460)
+        run = choose_run(view, width=540)
     if run is None:
         _without_run(view)
     return run
@@ -143,6 +144,16 @@ def summary(run: Run, most: int | None = None) -> None:
     verdicts = "  \n".join(say(*verdict) for verdict in titles.floor_verdicts(run))
     with st.expander("Against each baseline") if most else st.container():
         st.markdown(verdicts)
+
+
+def about(run: Run, mean: str = "") -> None:
+    """Say what the run's model and embeddings are. `mean` is that of the true values, to judge an error by."""
+    sentences = [f"The true values average {mean}."] if mean else []
+    if run.our_model:
+        sentences.append(f"{run.our_model.title}: {run.our_model.summary}")
+    ours = [BUILT_IN[part.label] for part in run.parts if not part.embedding and part.label in BUILT_IN]
+    sentences += [f"{embedder.title}: {embedder.summary}" for embedder in ours]
+    st.caption("  \n".join(map(escape_markdown, sentences)))
 
 
 def details(view: View, run: Run) -> None:

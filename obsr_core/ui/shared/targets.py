@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from obsr_core.datasets.catalogue import TRAJECTORIES
@@ -60,7 +62,10 @@ def target_map(view: View, values: CellValues, scale: str = "Quantile", raised: 
     if classes := view.dataset.classes:
         return cell_maps.categorical(heading, values, title, cell_maps.class_key(title, classes), extent)
     legend = colours.sequential(title, values.drawn[0].columns[title], scale)
-    return cell_maps.choropleth(heading, values, title, legend, extent, raised)
+    picture = cell_maps.choropleth(heading, values, title, legend, extent, raised)
+    notes = [f"Left out: {count:,} {reason}." for reason, count in view.dataset.record.dropped.items()]
+    notes += ["The colours are spread evenly over the values' ranks."] * (scale == "Quantile")
+    return replace(picture, notes=[*picture.notes, *notes])
 
 
 def show_data(view: View, stage: Stage) -> None:

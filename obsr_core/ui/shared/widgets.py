@@ -44,7 +44,7 @@ def part(draw: F) -> F:
 
 
 def command(text: str) -> None:
-    with st.expander("The same by command"):
+    with st.expander("Repeat this from a shell"):
         st.code(text, None, wrap_lines=True)
 
 

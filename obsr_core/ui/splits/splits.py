@@ -94,7 +94,7 @@ def _audit(view: View, setting: Setting, report: SplitReport, things: str) -> No
     distances, unit = _distances(report)
     tested = len(audit.test_cells)
     measure = "shares of a class" if view.dataset.classes else "cumulative distributions (Kolmogorov-Smirnov)"
-    imbalance = "Imbalance of the two sets"
+    imbalance = "Imbalance of the sets, 0 (best) to 1"
     figures = {
         f"Train {things}": counts["train"],
         f"Test {things}": counts["test"],
@@ -107,7 +107,7 @@ def _audit(view: View, setting: Setting, report: SplitReport, things: str) -> No
         },
         imbalance: f"{audit.imbalance:.3f}",
     }
-    widgets.figures(figures, {imbalance: f"The largest gap between their {measure}. 0 is perfect."})
+    widgets.figures(figures, {imbalance: f"The largest gap between their {measure}. 0 is perfect, and 1 the worst."})
     st.caption(
         f"Train includes {counts['validation']:,} for validation, on which a model tunes itself. Left out: "
         f"{counts['left_out']:,}."

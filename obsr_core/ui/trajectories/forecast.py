@@ -15,7 +15,7 @@ from obsr_core.results import titles
 from obsr_core.results.trip_errors import Continuation
 from obsr_core.runs.store import Run
 from obsr_core.scoring import names
-from obsr_core.ui.shared import address, jobs, maps, memo, playing, run_form, widgets
+from obsr_core.ui.shared import address, jobs, maps, memo, playing, run_form, scores, widgets
 from obsr_core.ui.shared.layout import Stage
 from obsr_core.ui.shared.view import View
 from obsr_core.viz import score_charts, trip_maps
@@ -107,7 +107,7 @@ def continuation(view: View, runs: Sequence[Run], row: int, stage: Stage) -> Non
 
 def _futures(view: View, run: Run, trip: Continuation, trip_id: str) -> None:
     if trip.futures:
-        st.caption(f"The numbered lines are {len(trip.futures)} futures. The legend has each one's probability.")
+        st.caption("The numbered lines are futures, and #1 is the prediction. The legend has their probabilities.")
     elif run.our_model and "futures" in run.our_model.options and _can_run_again(view, run):
         about = "Runs this model again, with five futures for each trip."
         if st.button("See where the road forks", icon=":material/alt_route:", help=about):
@@ -136,3 +136,4 @@ def duration(view: View, runs: Sequence[Run], row: int, stage: Stage) -> None:
     maps.show(trip_maps.path_map(title, journeys.path(row), track, maps.ink()), stage, view.name, "trip")
     st.markdown(f"It took **{names.duration(trip['truth'])}**.")
     _trip_scores(named(runs), row, {"prediction": ("Predicted", names.duration), "error": ("Off by", names.duration)})
+    scores.about(run, names.duration(journeys.trips["truth"].mean()))
