@@ -97,18 +97,22 @@ def leak_sentence(findings: Findings) -> str:
 
 
 def score_sentences(findings: Findings) -> str:
-    """Return all that explains the notes beside the scores."""
+    """Return all that explains the signs and the notes beside the scores."""
+    return " ".join(filter(None, [flags_sentence(findings), notes_sentences(findings)]))
+
+
+def notes_sentences(findings: Findings) -> str:
     reasons = dict.fromkeys(score.unranked for score in findings.scores if score.unranked and not score.leaks)
     unranked = [f"“Unranked”: {reason}" for reason in reasons]
     about_notes = [*seeds_sentences(findings), cover_sentence(findings), leak_sentence(findings), *unranked]
-    return " ".join(filter(None, [flags_sentence(findings), *about_notes]))
+    return " ".join(filter(None, about_notes))
 
 
 def gain_sentence(base: str, findings: Findings) -> str:
     """Return what a gain over position, or over another embedding, tests."""
     if base != OVER_POSITION:
         return (
-            f"Does the embedding know more than {base}? The probe gets both, and is compared with it on {base} alone."
+            f"Does the embedding know more than {base}? The model gets both, and is compared with it on {base} alone."
         )
     if all(contest.gain_base != OVER_POSITION for contest in findings.contests):
         return (
@@ -116,6 +120,6 @@ def gain_sentence(base: str, findings: Findings) -> str:
             "counts only if it beats the strongest baseline too."
         )
     return (
-        "Does the embedding know more than where a place is? A model that also sees the labels nearby is fitted with "
-        "and without it. A gain counts only if it beats the strongest baseline too."
+        "Does the embedding know more than where a place is? A model that also sees the known values nearby is fitted "
+        "with and without it. A gain counts only if it beats the strongest baseline too."
     )

@@ -82,7 +82,7 @@ def scores(findings: Findings, awaited: bool = False) -> None:
     st.subheader("Scores", anchor=False)
     st.html(benchmark_tables.scores_html(findings, carried, awaited))
     method = f"{wording.probe_sentence(findings.contests)} {wording.folds_sentence(findings, findings.contests)}"
-    notes = escape_markdown(f"{method} {wording.score_sentences(findings)}")
+    notes = escape_markdown(f"{method} {wording.notes_sentences(findings)}")
     st.caption(f"{_SCORES} {_MARKS if findings.finished else ''} {notes}")
 
 
