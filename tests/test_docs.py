@@ -135,7 +135,7 @@ def test_a_tutorial_runs_as_it_is_printed(name, files, tmp_path, monkeypatch):
         if words[1] == "run":
             printed += [each for each in obsr.list_runs()["id"] if each in done.stdout]
     assert all(Path(file).stat().st_size for file in files)
-    assert name != "trip" or "loses to" in done.stdout or "beats" in done.stdout
+    assert name != "trip" or "Straight on is worse than Markov" in done.stdout
 
 
 def test_the_glossary_is_the_dashboards_and_the_reference_is_whole():

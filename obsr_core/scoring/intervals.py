@@ -282,7 +282,8 @@ def verdict(comparison: Comparison, first: str, second: str, unit: str = "") -> 
         return names.written(metric, abs(size), unit).replace("%", " points")
 
     direction = "higher" if difference > 0 else "lower"
-    gap = f"{names.title(metric)} is {amount(difference)} {direction}"
+    title = names.title(metric)
+    gap = f"{f'“{title}”' if ' ' in title else title} is {amount(difference)} {direction}"
     if comparison.interval is None:
         return f"The test blocks, trips or periods are too few to tell {first} from {second}; its {gap}."
     if comparison.outcome == "same":

@@ -116,7 +116,7 @@ def test_a_difference_of_the_detectable_size_is_found_four_times_in_five():
     size = np.mean([compared(0).detectable for _ in range(20)])
     assert np.mean([compared(size).outcome == "better" for _ in range(200)]) == pytest.approx(0.8, abs=0.08)
     unclear = replace(compared(0), outcome="unclear", detectable=0.5)
-    assert verdict(unclear, "A", "B").endswith("could have shown a difference of about 0.5 m or more.")
+    assert verdict(unclear, "A", "B").endswith("a gap under about 0.5 m can go unnoticed.")
 
 
 def test_embeddings_that_both_lose_to_a_constant_get_no_verdict():

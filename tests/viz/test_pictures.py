@@ -12,7 +12,7 @@ from obsr_core.features.backdrop import LAKE, MAIN_ROAD, MOST_VERTICES, backdrop
 from obsr_core.features.store import find_features
 from obsr_core.viz import cell_maps, cell_values, charts, colours, exports, solids
 from obsr_core.viz.decks import to_deck
-from obsr_core.viz.pictures import Extent, Layer
+from obsr_core.viz.pictures import Extent, Layer, Picture
 from tests.towns import as_texts, disk
 
 AWKWARD = ["<b>A&B</b>", "**x**", "=1+1", "{{7*7}}", "`${x}`", "@@=1", "</script>"]
@@ -57,7 +57,7 @@ def test_a_crowded_map_is_coarsened_and_says_so_but_its_data_stays_whole(monkeyp
     means = pd.Series(values).groupby([h3.cell_to_parent(cell, 8) for cell in as_texts(cells)]).mean()
     shown = {row["h"]: float(row["t0"]) for row in drawn(picture)["layers"][0]["data"]}
     assert shown == pytest.approx(means.to_dict(), rel=0.005)
-    assert "resolution 8" in picture.notes[0]
+    assert "920 m cells" in picture.notes[0]
     assert len(picture.table()) == 91
 
 
@@ -99,7 +99,7 @@ def test_an_exported_map_has_the_chosen_basemap(basemap, styles):
 
 
 @pytest.mark.parametrize("centre", [(41.16, -8.62), (64.1, 179.99)])
-def test_lines_dots_and_labels_become_polygons_of_their_size_in_their_place(centre):
+def test_lines_and_dots_become_polygons_of_their_size_in_their_place(centre):
     lat, lon = centre
     camera = {"latitude": lat, "longitude": lon, "zoom": 12}
     east = shapely.Point((lon + 100 * 360 / 512 / 2**12 + 180) % 360 - 180, lat)
@@ -107,9 +107,13 @@ def test_lines_dots_and_labels_become_polygons_of_their_size_in_their_place(cent
     assert solids.as_polygons(line, camera)[0][0].bounds == pytest.approx((0, -2, 100, 2), abs=1e-6)
     dot = Layer("", "dots", np.array([east]), colours.RED, size_px=3)
     assert solids.as_polygons(dot, camera)[0][0].bounds == pytest.approx((97, -3, 103, 3), abs=1e-6)
-    plate, word = solids.as_polygons(Layer("", "labels", np.array([east]), colours.RED, ["80"], size_px=12), camera)[0]
-    assert plate.contains(word) and plate.contains(shapely.Point(100, 0))
-    assert shapely.get_num_interior_rings(shapely.get_parts(word)).tolist() == [2, 1]
+
+
+def test_labels_are_text_that_keeps_its_size_under_zoom():
+    labels = Layer("chances", "labels", np.array([shapely.Point(0, 0)]), colours.RED, ["80%"], size_px=12)
+    (drawn,) = to_deck([Picture("", [labels], [], Extent(-1, -1, 1, 1), dict)], 400, 400).spec["layers"]
+    assert drawn["@@type"] == "TextLayer" and drawn.get("sizeUnits", "pixels") == "pixels"
+    assert drawn["data"][0]["w"] == "80%"
 
 
 def test_chicago_has_roads_and_water_to_draw():

@@ -194,7 +194,7 @@ def test_the_page_opens_with_the_answer_and_needs_nothing_else(files):
         "contextual 0.450 0.390 to 0.510 unclear",
         "Baseline: Nearest cells 0.300",
         "Hochberg’s method within three families",
-        "same model: ridge",
+        "same model, ridge",
         "of 5 folds",
         "far under cells, for contextual: No cell.",
         "The map is thin.",
@@ -295,7 +295,7 @@ def test_trips_have_their_own_units_and_a_single_side_is_not_called_folds(metric
         contest.metric, contest.split = metric, split
     for score in findings.scores[3:]:
         score.value = 0.45
-    assert tables.leaderboard_tables(findings)["random"].loc[0].tolist()[1:3] == [heading, best]
+    assert tables.leaderboard_tables(findings)["trips"].loc[0].tolist()[1:3] == [heading, best]
     assert "5 folds. Under time there is a single test set." in latex_table(findings)
 
 
@@ -331,7 +331,7 @@ def test_citations_credit_publishers_and_go_through_bibtex(tmp_path):
     text = bibtex(findings, method_references(findings))
     entries = re.split(r"^@", text, flags=re.M)[1:]
     assert all("author = " in entry and "year = " in entry for entry in entries)
-    assert all(word in text for word in ("King County", "CityRep", "OpenStreetMap", "Benjamini", "OBSR"))
+    assert all(word in text for word in ("King County", "CITYREP", "OpenStreetMap", "Benjamini", "OBSR"))
     assert "% mine_home is your own data." in text
     assert "% my_city is your own data." in text
     (tmp_path / "citations.bib").write_text(text)
