@@ -30,6 +30,9 @@ def of_run(run: Run, things: str) -> str:
     """`things` is what its test items are called, such as cells or sales."""
     metric = {Predicts.CLASS: "accuracy", Predicts.PATH: "accuracy@1"}.get(run.task_spec.predicts, "mae")
     score = _in_real_units(run, metric, run.metrics[metric])
+    if run.deviations:
+        # Several splits are scored, so some are tested more than once.
+        things = f"tests on {things}"
     tested = f"{run.counts.get('scored', run.counts['test']):,} {things} that were hidden from it"
     found = {
         Predicts.CLASS: f"picks the right class for {score} of {tested}",

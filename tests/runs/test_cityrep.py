@@ -24,6 +24,7 @@ from obsr_core.sources import cityrep
 from obsr_core.storage.workspace import file_sha256
 from tests.cityrep_town import GRID, NAME, NORTH, SHAPE, STEP, WEST, cause, write_city, write_raster
 from tests.plain_cityrep import plain_fit
+from tests.ui.test_pages import opened
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -152,6 +153,9 @@ def test_a_planted_cause_takes_its_rank_and_beats_kriging_and_noise_does_not(tmp
     assert places == sorted(places) and "rank 2 of 4" in table
     row = next(csv.DictReader((tmp_path / "report/scores.csv").open()))
     assert float(row["r2"]) == float(row["value"]) and float(row["mae"]) > 0
+
+    assert "beside CityRep" in opened("Leaderboard", dataset=NAME).main.subheader[0].value
+    assert not any(opened(page, run=scores["run"]["Mine"], task="cityrep").error for page in ("Predictions", "Splits"))
 
     other = obsr.benchmark(NAME, protocol="cityrep", target="gdp", embedding=files, model="ridge")
     assert other["published"].empty

@@ -213,3 +213,12 @@ def test_the_form_offers_seeds_of_one_method_and_a_gain_over_a_rival(town, start
     (recipe,) = started
     assert [each.label for each in recipe.embeddings] == ["mine", "mine"]
     assert (recipe.replicates, recipe.gain_over) == (2, "location")
+
+
+def test_the_form_offers_the_protocol_and_the_metric(town, started):
+    app = form()
+    app.selectbox("benchmark-protocol").set_value("cityrep")
+    app.selectbox("benchmark-metric").set_value("mae").run()
+    assert "is for its cities" in said(app)
+    press(app, "Start the benchmark")
+    assert (started[0].protocol, started[0].metric) == ("cityrep", "mae")
