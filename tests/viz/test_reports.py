@@ -296,7 +296,7 @@ def test_trips_have_their_own_units_and_a_single_side_is_not_called_folds(metric
     for score in findings.scores[3:]:
         score.value = 0.45
     assert tables.leaderboard_tables(findings)["trips"].loc[0].tolist()[1:3] == [heading, best]
-    assert "5 folds. Under time there is a single test set." in latex_table(findings)
+    assert "it is of a single test set." in latex_table(findings)
 
 
 def test_the_table_says_which_targets_are_not_ranked():
