@@ -171,7 +171,7 @@ def stored_runs():
     }
 
 
-QUICK = ["?dataset=town", "predictions?run={ridge}&tab=Whole+city", "leaderboard?dataset=town", "citycube?"]
+QUICK = ["?dataset=town", "predictions?run={ridge}&tab=Whole+city"]
 OTHERS = [start for start in CONTROLS if start not in QUICK]
 
 
