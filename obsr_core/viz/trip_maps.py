@@ -51,7 +51,7 @@ def _route(name: str, label: str, start: np.ndarray, cells: np.ndarray, colour: 
     arrows = _arrows(np.append(start, cells), 0.7 - 0.1 * place)
     return [
         Layer(f"{name}-cells", "areas", cells_to_polygons(cells), colour, tooltips, opacity=0.25),
-        Layer(f"{name}-line", "lines", arrows, colour, size_px=(2, 4.5, 2.4, 1.9, 1.5, 1.2)[place], keeps_size=True),
+        Layer(f"{name}-line", "lines", arrows, colour, size_px=(2, 4.5, 2.4, 1.9, 1.5, 1.2)[place]),
     ]
 
 
@@ -63,8 +63,8 @@ def _track_layers(track: np.ndarray | None, ink: Colour) -> list[Layer]:
     corners = shapely.get_coordinates(line)
     fixes = np.asarray(shapely.linestrings(np.stack([corners, corners + 1e-5], axis=1)))
     return [
-        Layer("track", "lines", np.array([line]), ink, opacity=0.6, size_px=1, keeps_size=True),
-        Layer("fixes", "lines", fixes, ink, opacity=0.6, size_px=3.5, keeps_size=True),
+        Layer("track", "lines", np.array([line]), ink, opacity=0.6, size_px=1),
+        Layer("fixes", "lines", fixes, ink, opacity=0.6, size_px=3.5),
     ]
 
 
@@ -82,7 +82,7 @@ def _choices(trip: Continuation, step: int) -> list[Layer]:
     lat, lon = cells_to_latlon(cells)
     labels = [f"{chance:.0%}" for chance in chances]
     return [
-        Layer("options", "rings", cells, RED, opacity=0.6, size_px=1, keeps_size=True),
+        Layer("options", "rings", cells, RED, opacity=0.6, size_px=1),
         Layer("chances", "labels", np.asarray(shapely.points(lon, lat)), _LABEL_INK, labels, size_px=12),
     ]
 
@@ -107,11 +107,7 @@ def _futures(trip: Continuation) -> tuple[list[Layer], list[Layer]]:
         offset = 0.22 * step_deg * np.array([np.cos(turn), np.sin(turn)]) * (number > 1)
         corners = np.column_stack([np.unwrap(lon, period=360), lat]) + offset
         colour = future_colour(number)
-        lines.append(
-            Layer(
-                f"future{number}", "lines", np.array([shapely.LineString(corners)]), colour, size_px=2, keeps_size=True
-            )
-        )
+        lines.append(Layer(f"future{number}", "lines", np.array([shapely.LineString(corners)]), colour, size_px=2))
         end = corners[-1] + 0.3 * (corners[-1] - corners[-2]) + offset
         numbers.append(
             Layer(f"number{number}", "labels", np.array([shapely.Point(end)]), colour, [f"#{number}"], size_px=15)
