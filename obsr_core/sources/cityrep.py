@@ -1,6 +1,6 @@
-"""CityRep's task files and published scores, at fixed commits. cityrep.csv has the task files' sizes and hashes."""
+"""CityRep's task files and published scores, at fixed commits. cityrep.json has each file's year, size and hash."""
 
-import csv
+import json
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,9 +17,12 @@ SCORES_SHA256 = "16df8f06da1c7a726780e420cab20fa11ca1d211f1389aa998ed878bf06df6f
 
 
 def listed_files(city: str) -> dict[str, dict[str, str]]:
-    """By task. A path reads data/tasks/CITY.TASK.YEAR/FILE."""
-    rows = csv.DictReader(files(__package__).joinpath("cityrep.csv").read_text("utf-8").splitlines())
-    return {row["path"].split(".")[1]: row for row in rows if row["path"].startswith(f"data/tasks/{city}.")}
+    """Return the `path`, `bytes` and `sha256` of each of a city's files, by task."""
+    tasks = json.loads(files(__package__).joinpath("cityrep.json").read_text("utf-8")).get(city, {})
+    return {
+        task: {"path": f"data/tasks/{city}.{task}.{year}/{name}", "bytes": str(size), "sha256": sha256}
+        for task, (year, name, size, sha256) in tasks.items()
+    }
 
 
 def fetch_city(city: str, folder: Path) -> dict[str, Path]:

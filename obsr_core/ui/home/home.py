@@ -4,7 +4,7 @@ import streamlit as st
 
 from obsr_core.datasets.store import ready_names
 from obsr_core.ui.home import datasets_table
-from obsr_core.ui.shared import address, first_results, layout, memo, targets
+from obsr_core.ui.shared import address, first_results, layout, targets
 from obsr_core.ui.shared.view import View, link
 from obsr_core.viz import glossary
 from obsr_core.viz.boards import escape_markdown
@@ -19,11 +19,8 @@ def show(view: View) -> None:
     layout.Lead(_LEAD)
     if view.stored:
         with layout.toolbar():
-            rows = memo.count_rows(view.dataset, view.where)
             first_results.button(view)
-            st.markdown(
-                f"It predicts from the {rows:,} {escape_markdown(view.dataset.rows_are)} below: **{view.title}**"
-            )
+            st.markdown(f"It learns from the {escape_markdown(view.dataset.rows_are)} of **{view.title}**")
     stage = layout.stage()
     with stage.panel:
         _other_starts()
